@@ -1,0 +1,1 @@
+"""Run, score and compare single-object visual trackers."""

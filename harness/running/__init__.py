@@ -1,0 +1,1 @@
+"""Tracking: the tracker interface, the protocols, frame decoding, the engine and its workers."""

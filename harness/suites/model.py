@@ -1,0 +1,59 @@
+"""What a suite is: frozen records of sequences, protocol and scoring convention."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from harness.arrays import Bools, Floats
+
+Protocol = Literal["one-pass", "supervised"]
+Scoring = Literal["otb", "lasot", "got10k", "vot", "withheld"]
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Where a sequence's pixels are: one image per row of its truth, or a video file."""
+
+    images: tuple[str, ...] = ()
+    video: Path | None = None
+    thermal: tuple[str, ...] = ()
+    """The thermal image of each frame, where the suite has them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    """One target over the N frames that are tracked and scored."""
+
+    name: str
+    truth: Floats
+    """(N, 4) x, y, width, height, or (N, 8) polygon corners. Rows are NaN where the truth is hidden or withheld."""
+    footage: Callable[[], Footage]
+    """Looks for the frames, which scoring never needs, and raises `InputError` if any is missing. Picklable."""
+    attributes: frozenset[str] = frozenset()
+    absent: Bools | None = None
+    """(N,) frames that the suite flags as not showing the target."""
+    tags: Mapping[str, Bools] = field(default_factory=dict)
+    """VOT's per-frame tags, each (N,)."""
+    size: tuple[int, int] | None = None
+    """Image width and height, where scoring needs them and they are known."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """A benchmark, with those of its sequences whose annotations were found."""
+
+    name: str
+    title: str
+    protocol: Protocol
+    scoring: Scoring
+    """Whose measures and official rules apply."""
+    names: tuple[str, ...]
+    """Every sequence of the complete suite, in order, whether found or not."""
+    sequences: tuple[Sequence, ...]
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """Attribute or tag codes, in the suite's order, with their full names."""
+    eao_range: tuple[int, int] | None = None
+    synthetic: bool = False
+    folder: Path | None = None
+    """Where the annotations were read."""

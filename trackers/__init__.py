@@ -1,0 +1,1 @@
+"""The built-in trackers: networks, tracking logic, kernels, training and starter weights."""
