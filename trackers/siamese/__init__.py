@@ -1,0 +1,1 @@
+"""SiamFC and SiamFRN: one network, its weights, its training and its tracking."""
