@@ -1,0 +1,74 @@
+"""Networks with weights in them: trained ones to track with, and pretrained ones to train."""
+
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.settings import configure
+from trackers import checkpoint
+from trackers.rcft import published
+from trackers.rcft.architecture import VARIANTS, Architecture
+from trackers.rcft.backbone import ResNet
+from trackers.rcft.network import Network
+
+IMAGENET = "timm/resnet50.a1_in1k"
+
+
+def load_network(name: str, weights: Path | str | None = None) -> tuple[Network, checkpoint.Checkpoint]:
+    """The network of `rcft` or `dimp50`, in evaluation mode, and the checkpoint that it came from."""
+    loaded = published.load(weights or _default_weights(name))
+    if loaded.tracker != name:
+        remedy = f"Run it with --tracker {loaded.tracker}" if loaded.tracker else "Make some with the train command"
+        raise InputError(f"{loaded.path} does not hold weights for {name}. {remedy}.")
+    return _restore(loaded).eval(), loaded
+
+
+def for_training(architecture: Architecture, backbone: Path | str | None = IMAGENET) -> Network:
+    """A network in the form that trains.
+
+    `backbone` is a ResNet-50, as a name on the Hugging Face hub or a file, or None for random weights. It may also be
+    a DiMP50 checkpoint, whose heads are then taken as well.
+    """
+    network = Network(architecture)
+    network.backbone = ResNet()
+    if backbone is not None:
+        loaded = published.load(_fetch(str(backbone)))
+        if loaded.tracker is None:
+            used = {name: value for name, value in loaded.tensors.items() if not name.startswith(("layer4.", "fc."))}
+            checkpoint.restore(network.backbone, used, loaded.path)
+        else:
+            baseline = Network(VARIANTS["dimp50"])
+            checkpoint.restore(baseline, loaded.tensors, loaded.path)
+            network.load_state_dict(baseline.state_dict(), strict=False)
+    network.branch()
+    return network
+
+
+def _restore(loaded: checkpoint.Checkpoint) -> Network:
+    network = Network(configure(Architecture(), loaded.architecture))
+    checkpoint.restore(network, loaded.tensors, loaded.path)
+    return network
+
+
+def _default_weights(name: str) -> Path:
+    try:
+        return checkpoint.default_weights(name)
+    except InputError as error:
+        if name != "dimp50":
+            raise
+        raise InputError(f"{error} DiMP's published file works as it is: `--weights dimp50.pth`.") from None
+
+
+def _fetch(backbone: str) -> Path:
+    """A local file as it is, or else the weights of the hub's model of that name."""
+    path = Path(backbone)
+    if path.exists() or path.suffix in (".safetensors", *checkpoint.PICKLED):
+        return path
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(backbone, "model.safetensors"))
+    except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
+        raise InputError(
+            f"The backbone {backbone!r} is not a file, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}). Name a model such as {IMAGENET}, or a ResNet-50 file."
+        ) from None
