@@ -1,0 +1,72 @@
+"""The table of scoring rules, and scoring one sequence by any of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from harness.arrays import Bools, Floats
+from harness.metrics.got10k import GOT10K
+from harness.metrics.measures import Curve, Ratio, Tally, Target
+from harness.metrics.one_pass import LASOT, OTB
+from harness.metrics.vot import VOT
+from harness.settings import unknown
+from harness.trajectory import Trajectory
+
+
+class Rules(Protocol):
+    """One toolkit's way from regions to scores. `ratios` and `curves` take the stacked tallies of S sequences."""
+
+    def overlaps(self, target: Target, trajectory: Trajectory) -> Floats: ...
+
+    def tally(self, target: Target, trajectories: Sequence[Trajectory]) -> Tally: ...
+
+    def ratios(self, tallies: Tally) -> dict[str, Ratio]:
+        """Every measure, starting with the one that ranks trackers."""
+
+    def curves(self, tallies: Tally) -> dict[str, Curve]: ...
+
+
+RULES: Mapping[str, Mapping[str, Rules]] = {"otb": OTB, "lasot": LASOT, "got10k": GOT10K, "vot": VOT, "withheld": {}}
+
+
+def rule_names(scoring: str) -> tuple[str, ...]:
+    """The rules that apply to a kind of suite, starting with `official`."""
+    return tuple(RULES[scoring])
+
+
+def find_rules(scoring: str, name: str) -> Rules:
+    if name not in RULES[scoring]:
+        raise unknown("rules for this suite:", name, RULES[scoring])
+    return RULES[scoring][name]
+
+
+def tally(
+    scoring: str,
+    rules: str,
+    truth: Floats,
+    trajectories: Sequence[Trajectory],
+    *,
+    absent: Bools | None = None,
+    tags: Mapping[str, Bools] | None = None,
+    size: tuple[int, int] | None = None,
+    eao_range: tuple[int, int] | None = None,
+    affine: bool = False,
+) -> Tally:
+    """Reduce all repetitions over one sequence, each as long as the truth, to what `Scores` needs of it."""
+    absent = np.zeros(len(truth), bool) if absent is None else absent
+    return find_rules(scoring, rules).tally(Target(truth, absent, tags or {}, size, eao_range, affine), trajectories)
+
+
+def overlaps(
+    scoring: str,
+    truth: Floats,
+    trajectory: Trajectory,
+    *,
+    absent: Bools | None = None,
+    size: tuple[int, int] | None = None,
+    affine: bool = False,
+) -> Floats:
+    """(N,) overlaps by the official rules, NaN on the frames where the tracker's region is not looked at."""
+    absent = np.zeros(len(truth), bool) if absent is None else absent
+    return find_rules(scoring, "official").overlaps(Target(truth, absent, {}, size, None, affine), trajectory)
