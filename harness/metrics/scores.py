@@ -86,10 +86,9 @@ class Scores:
         names = self._having(code)
         if not names:
             raise unknown("attribute", code, self.attributes)
-        tallies = {
-            key: self.tallies.get(f"{code}/{key}", value) for key, value in self.tallies.items() if "/" not in key
-        }
-        return replace(self, tallies=tallies).select(names)
+        prefix = f"{code}/"
+        tagged = {key.removeprefix(prefix): value for key, value in self.tallies.items() if key.startswith(prefix)}
+        return replace(self, tallies=tagged or self.tallies).select(names)
 
     def _having(self, code: str) -> list[str]:
         if (frames := self.tallies.get(f"{code}/frames")) is not None:

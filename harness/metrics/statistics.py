@@ -95,7 +95,7 @@ def ranks(field: Mapping[str, Scores], key: str) -> dict[str, Rank]:
         defined = np.isfinite(draws).astype(np.float32)
         pairs = defined @ defined.T
         wins = np.array([np.count_nonzero(row - NOISE > draws, axis=1) for row in draws])
-        beats = (wins > 0) & (pairs - wins <= np.floor(_tail(count) * pairs))
+        beats = (wins > 0) & (pairs - wins <= np.floor(tail(count) * pairs))
     return {
         name: Rank(
             rank=1 + sum(bool(value > values[name] + NOISE) for value in values.values()),
@@ -122,17 +122,17 @@ def _interval(value: float, draws: Floats, count: int) -> Interval:
     draws = np.sort(draws[np.isfinite(draws)])
     if count < 2 or not len(draws):
         return Interval(value, np.nan, np.nan)
-    outside = int(_tail(count) * len(draws))
+    outside = int(tail(count) * len(draws))
     return Interval(value, float(draws[outside]), float(draws[-1 - outside]))
 
 
-def _tail(count: int) -> float:
-    """The share of draws to leave out at each end.
+def tail(count: int) -> float:
+    """The share of the sorted draws, rounded down, that an interval over `count` sequences leaves out at each end.
 
     Plain percentiles are too narrow on few sequences, by the factor that Student's t corrects. Its quantile comes from
     the usual series, because importing SciPy would double the time that `check` takes.
     """
-    freedom = count - 1
+    freedom = max(count - 1, 1)
     z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
     return NormalDist().cdf(-t * (count / freedom) ** 0.5)

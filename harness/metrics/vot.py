@@ -12,12 +12,14 @@ from harness.metrics.boxes import hull, lost
 from harness.metrics.measures import Curve, Ratio, Tally, Target, divide, ratio
 from harness.trajectory import Status, Trajectory
 
-SKIP = 5
-"""A tracker that fails on frame f starts again on frame f + SKIP."""
+RESTART_DELAY = 5
+"""A tracker that fails on frame f starts again on frame f + RESTART_DELAY."""
 BURN_IN = 10
 """Accuracy ignores this many frames from each initialisation."""
 CURVE_REACH = 3
 """The expected overlap curve is kept to this many times the end of the EAO interval."""
+UNTAGGED = "empty"
+"""The tag of frames with no other. It gets no EAO, because the toolkits weigh its pieces wrongly."""
 UNKNOWN_SIZE = (16_384, 16_384)
 
 
@@ -38,37 +40,45 @@ class Supervised:
         assert target.eao_range, "a supervised suite states its EAO interval"
         status = np.array([trajectory.status for trajectory in trajectories])
         for_eao, for_accuracy = self._overlaps(target, trajectories)
-        settled = len(trajectories) > 3 and deterministic(trajectories, target.size, self.shrink)
+        settled = len(trajectories) > 3 and repetitions_agree(trajectories, target.size, self.shrink)
         used = slice(3 if settled else None)
 
+        low, high = target.eao_range
         masks = np.array([np.ones(len(target.truth), bool), *target.tags.values()])
-        sums, weights = _expected_overlap(for_eao[used], status[used], masks, CURVE_REACH * target.eao_range[1])
+        sums, weights = _expected_overlap(for_eao[used], status[used], masks, CURVE_REACH * high)
+        empty = np.array([lost(hull(run.regions)) for run in trajectories]) & (status == Status.TRACKED)
         tally = {}
-        for row, prefix in enumerate(["", *(f"{tag}/" for tag in target.tags)]):
+        for row, tag in enumerate([None, *target.tags]):
             mask = masks[row]
             overlap, counted = _accuracy(for_accuracy[:, mask], status[:, mask])
-            values = {
+            values: dict[str, ArrayLike] = {
                 "frames": mask.sum(),
+                "lost": empty[:, mask].sum(),
                 "overlap": overlap,
                 "counted": counted,
                 "failures": (status[:, mask] == Status.FAILED).sum() / len(status),
-                "eao_sums": sums[row].astype(np.float32),
-                "eao_weights": weights[row].astype(np.float32),
             }
-            tally |= {prefix + key: np.asarray(value) for key, value in values.items()}
-        empty = sum(lost(hull(run.regions))[run.status == Status.TRACKED].sum() for run in trajectories)
-        return tally | {"lost": np.array(empty), "eao_range": np.array(target.eao_range)}
+            if tag != UNTAGGED:
+                kept = slice(high if tag else None)
+                values["eao_range"] = low, high
+                values["eao_sums"], values["eao_weights"] = np.array([sums[row, kept], weights[row, kept]], np.float32)
+            tally |= {f"{tag}/{key}" if tag else key: np.asarray(value) for key, value in values.items()}
+        return tally
 
     def ratios(self, tallies: Tally) -> dict[str, Ratio]:
-        low, high = tallies["eao_range"][0]
-        return {
-            "eao": ratio(*_curve_terms(tallies, slice(low - 1, high))),
+        ratios = {}
+        if "eao_range" in tallies:
+            low, high = tallies["eao_range"][0]
+            ratios["eao"] = ratio(*_curve_terms(tallies, slice(low - 1, high)))
+        return ratios | {
             "accuracy": ratio(tallies["overlap"], tallies["counted"]),
             "robustness": ratio(100 * tallies["failures"], tallies["frames"]),
             "failures": ratio(tallies["failures"]),
         }
 
     def curves(self, tallies: Tally) -> dict[str, Curve]:
+        if "eao_range" not in tallies:
+            return {}
         sums, weights = (terms.sum(axis=0) for terms in _curve_terms(tallies, slice(None)))
         low, high = tallies["eao_range"][0].tolist()
         return {"eao": Curve(np.arange(1.0, len(sums) + 1), divide(sums, weights, 0.0), "eao", (low, high))}
@@ -116,7 +126,7 @@ def _expected_overlap(overlaps: Floats, status: Ints, masks: Bools, reach: int) 
     """
     frames = status.shape[1]
     cuts = np.zeros(status.shape, bool)
-    cuts[:, SKIP:] = status[:, :-SKIP] == Status.FAILED
+    cuts[:, RESTART_DELAY:] = status[:, :-RESTART_DELAY] == Status.FAILED
     cuts[:, 0] = True
     runs, starts = np.nonzero(cuts)
     last = np.append(starts[1:] == 0, True)
@@ -142,7 +152,7 @@ def _curve_terms(tallies: Tally, lengths: slice) -> tuple[Floats, Floats]:
     return np.where(steps > 0, sums / np.maximum(steps, 1), weights), weights
 
 
-def deterministic(trajectories: Sequence[Trajectory], size: tuple[int, int] | None, shrink: int = 0) -> bool:
+def repetitions_agree(trajectories: Sequence[Trajectory], size: tuple[int, int] | None = None, shrink: int = 0) -> bool:
     """Whether the first three repetitions agree so closely that the protocol asks for no more."""
     if len(trajectories) < 3:
         return False
