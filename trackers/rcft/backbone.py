@@ -1,6 +1,7 @@
 """ResNet-50 up to its third stage, with the parameter names of torchvision and timm."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -21,9 +22,8 @@ class Bottleneck(nn.Module):
         self.downsample = nn.Sequential(*shortcut)
 
     def forward(self, x: Tensor) -> Tensor:
-        y = F.relu(self.bn1(self.conv1(x)), inplace=True)
-        y = F.relu(self.bn2(self.conv2(y)), inplace=True)
-        return F.relu(self.bn3(self.conv3(y)) + self.downsample(x), inplace=True)
+        y = _activate(self.conv2, self.bn2, _activate(self.conv1, self.bn1, x))
+        return _activate(self.conv3, self.bn3, y, self.downsample(x))
 
 
 class ResNet(nn.Module):
@@ -41,9 +41,8 @@ class ResNet(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """(n, 3, S, S) RGB from 0 to 255 gives (n, 512, S/8, S/8) and (n, 1024, S/16, S/16)."""
-        x = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
-        x = F.max_pool2d(F.relu(self.bn1(self.conv1(x)), inplace=True), 3, 2, 1)
-        layer2 = self.layer2(self.layer1(x))
+        x = _activate(self.conv1, self.bn1, ((images - self.mean) / self.std).to(self.mean.dtype))
+        layer2 = self.layer2(self.layer1(F.max_pool2d(x, 3, 2, 1)))
         return layer2, self.layer3(layer2)
 
     def sites(self, stages: tuple[int, ...]) -> Iterator[tuple[str, str]]:
@@ -53,6 +52,18 @@ class ResNet(nn.Module):
         for stage, blocks in enumerate((self.layer1, self.layer2, self.layer3), 1):
             if stage in stages:
                 yield from ((f"layer{stage}.{i}.conv2", f"layer{stage}.{i}.bn2") for i in range(len(blocks)))
+
+
+def _activate(conv: nn.Conv2d, norm: nn.Module, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
+    """ReLU(norm(conv(x)) + shortcut). Once the norm is folded away, cuDNN does it in one half-precision kernel."""
+    x = x.contiguous(memory_format=torch.channels_last)
+    if isinstance(norm, nn.Identity) and x.is_cuda and x.dtype == torch.float16 and conv.in_channels > 3:
+        geometry: Any = (conv.stride, conv.padding, conv.dilation, 1)
+        if shortcut is None:
+            return torch.cudnn_convolution_relu(x, conv.weight, conv.bias, *geometry)
+        return torch.cudnn_convolution_add_relu(x, conv.weight, shortcut, 1.0, conv.bias, *geometry)
+    y = norm(conv(x))
+    return F.relu(y if shortcut is None else y + shortcut, inplace=True)
 
 
 def _conv(inputs: int, outputs: int, side: int, stride: int = 1) -> nn.Conv2d:

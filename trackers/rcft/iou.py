@@ -26,22 +26,22 @@ class IoUNet(nn.Module):
                 nn.init.uniform_(module.weight)
 
     def modulation(self, layer2: Tensor, layer3: Tensor, boxes: Tensor) -> Tensor:
-        """The (n, 2, 256, 1, 1) channel weights that describe the target in (n, 4) boxes of reference frames."""
-        fine = self.fc3_1r(precise_pool(self.conv3_1r(layer2), boxes[:, None], 3, 8)[:, 0])
-        coarse = precise_pool(self.conv4_1r(layer3), boxes[:, None], 1, 16)[:, 0]
+        """The channel weights that describe the targets in (n, K, 4) boxes of reference frames: (n, K, 2, 256)."""
+        fine = self.fc3_1r(precise_pool(self.conv3_1r(layer2), boxes, 3, 8).flatten(0, 1))
+        coarse = precise_pool(self.conv4_1r(layer3), boxes, 1, 16).flatten(0, 1)
         both = torch.cat([fine, coarse], 1)
-        return torch.stack([self.fc34_3r(both), self.fc34_4r(both)], 1)
+        return torch.stack([self.fc34_3r(both), self.fc34_4r(both)], 1).view(*boxes.shape[:2], 2, -1)
 
-    def describe(self, layer2: Tensor, layer3: Tensor, modulation: Tensor) -> tuple[Tensor, Tensor]:
-        """The test frames' modulated features at strides 8 and 16."""
-        fine, coarse = self.conv3_2t(self.conv3_1t(layer2)), self.conv4_2t(self.conv4_1t(layer3))
-        return fine * modulation[:, 0], coarse * modulation[:, 1]
+    def describe(self, layer2: Tensor, layer3: Tensor) -> tuple[Tensor, Tensor]:
+        """Test frames' features at strides 8 and 16."""
+        return self.conv3_2t(self.conv3_1t(layer2)), self.conv4_2t(self.conv4_1t(layer3))
 
-    def forward(self, fine: Tensor, coarse: Tensor, boxes: Tensor) -> Tensor:
-        """Predict 2 * overlap - 1 for (n, P, 4) boxes, as (n, P)."""
-        fine = self.fc3_rt(precise_pool(fine, boxes, 5, 8).flatten(2).flatten(0, 1))
-        coarse = self.fc4_rt(precise_pool(coarse, boxes, 3, 16).flatten(2).flatten(0, 1))
-        return self.iou_predictor(torch.cat([fine, coarse], 1)).view(boxes.shape[:2])
+    def forward(self, fine: Tensor, coarse: Tensor, modulation: Tensor, boxes: Tensor) -> Tensor:
+        """Predict 2 * overlap - 1 for (n, P, 4) boxes, as (n, P). `modulation` is (n, P or 1, 2, 256)."""
+        fine = precise_pool(fine, boxes, 5, 8) * modulation[:, :, 0, :, None, None]
+        coarse = precise_pool(coarse, boxes, 3, 16) * modulation[:, :, 1, :, None, None]
+        hidden = [self.fc3_rt(fine.flatten(2).flatten(0, 1)), self.fc4_rt(coarse.flatten(2).flatten(0, 1))]
+        return self.iou_predictor(torch.cat(hidden, 1)).view(boxes.shape[:2])
 
 
 def _conv(inputs: int, outputs: int, side: int = 3, padding: int = 1) -> nn.Sequential:

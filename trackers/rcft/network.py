@@ -73,7 +73,7 @@ class Network(nn.Module):
             search = self.fusion(search, self.fusion.remember(samples[:, 0]))
         scores = torch.stack([correlate(search, filters) for filters in iterates])
 
-        modulation = self.iou.modulation(train2[::trains], train3[::trains], boxes[:, 0])
-        modulation = modulation[:, None].expand(-1, tests, -1, -1, -1, -1).flatten(0, 1)
-        overlaps = self.iou(*self.iou.describe(test2, test3, modulation), proposals.flatten(0, 1))
+        modulation = self.iou.modulation(train2[::trains], train3[::trains], boxes[:, :1])
+        modulation = modulation.expand(-1, tests, -1, -1).flatten(0, 1)[:, None]
+        overlaps = self.iou(*self.iou.describe(test2, test3), modulation, proposals.flatten(0, 1))
         return scores, overlaps.float().unflatten(0, (batch, tests))

@@ -10,7 +10,7 @@ from trackers.rcft.architecture import VARIANTS, Architecture
 from trackers.rcft.backbone import ResNet
 from trackers.rcft.network import Network
 
-IMAGENET = "timm/resnet50.a1_in1k"
+IMAGENET = "timm/resnet50.tv_in1k"
 
 
 def load_network(name: str, weights: Path | str | None = None) -> tuple[Network, checkpoint.Checkpoint]:
@@ -19,7 +19,9 @@ def load_network(name: str, weights: Path | str | None = None) -> tuple[Network,
     if loaded.tracker != name:
         remedy = f"Run it with --tracker {loaded.tracker}" if loaded.tracker else "Make some with the train command"
         raise InputError(f"{loaded.path} does not hold weights for {name}. {remedy}.")
-    return _restore(loaded).eval(), loaded
+    network = Network(configure(Architecture(), loaded.architecture))
+    checkpoint.restore(network, loaded.tensors, loaded.path)
+    return network.eval(), loaded
 
 
 def for_training(architecture: Architecture, backbone: Path | str | None = IMAGENET) -> Network:
@@ -40,12 +42,6 @@ def for_training(architecture: Architecture, backbone: Path | str | None = IMAGE
             checkpoint.restore(baseline, loaded.tensors, loaded.path)
             network.load_state_dict(baseline.state_dict(), strict=False)
     network.branch()
-    return network
-
-
-def _restore(loaded: checkpoint.Checkpoint) -> Network:
-    network = Network(configure(Architecture(), loaded.architecture))
-    checkpoint.restore(network, loaded.tensors, loaded.path)
     return network
 
 

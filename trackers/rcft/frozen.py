@@ -1,0 +1,64 @@
+"""The network as tracking uses it: norms folded, convolutions in low precision, and a frame's work in three calls.
+
+The first axis of every tensor is the stream: one for colour or thermal, and two for both. Shapes never depend on
+values and nothing is read back, so each call can be recorded as a CUDA graph.
+"""
+
+import itertools
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fusion
+
+from trackers.rcft.classifier import correlate
+from trackers.rcft.network import Network
+
+
+def freeze(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+    """Prepare a network in evaluation mode, in place. Pooling, attention and the optimiser stay in single precision."""
+    for module in list(network.modules()):
+        for (name, layer), (norm_name, norm) in itertools.pairwise(list(module.named_children())):
+            if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm1d):
+                fuse = fusion.fuse_conv_bn_eval if isinstance(layer, nn.Conv2d) else fusion.fuse_linear_bn_eval
+                setattr(module, name, fuse(layer, norm))  # type: ignore[operator]
+                setattr(module, norm_name, nn.Identity())
+    heads = [module for name, module in network.iou.named_children() if name.startswith("conv")]
+    for module in (network.backbone, network.features, *heads):
+        module.to(dtype)
+    return network.to(device, memory_format=torch.channels_last).requires_grad_(False)  # type: ignore[call-overload]
+
+
+def study(network: Network, views: Tensor, box: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+    """The features of (streams, n, 3, S, S) views, then the first one's IoU modulation and its fusion template."""
+    streams, count = views.shape[:2]
+    layer2, layer3 = network.backbone(views.flatten(0, 1))
+    features = network.features(layer3).unflatten(0, (streams, count))
+    modulation = network.iou.modulation(layer2[::count], layer3[::count], box.expand(streams, 1, 4))
+    return features, modulation, None if network.fusion is None else network.fusion.remember(features[:, 0])
+
+
+def look(network: Network, crop: Tensor, filters: Tensor, template: Tensor | None) -> tuple[Tensor, ...]:
+    """The (N, N) scores of a (streams, 3, S, S) crop, its unfused features, and IoU-Net's two maps."""
+    layer2, layer3 = network.backbone(crop)
+    features = network.features(layer3)
+    search = features[:, None] if network.fusion is None else network.fusion(features[:, None], template)
+    fine, coarse = network.iou.describe(layer2, layer3)
+    return correlate(search, filters).mean((0, 1)), features, fine.float(), coarse.float()
+
+
+def refine(network: Network, steps: int, fine: Tensor, coarse: Tensor, modulation: Tensor, boxes: Tensor) -> Tensor:
+    """Move (P, 4) boxes up the gradient of predicted overlap. Gives (P, 5): each box, and its last prediction."""
+    overlaps = torch.zeros_like(boxes[:, 0])
+    # Backward passes stay in this thread, since handing so little work to another costs more than doing it.
+    with torch.enable_grad(), torch.autograd.set_multithreading_enabled(False):
+        for _ in range(steps):
+            start = boxes.detach().requires_grad_()
+            overlaps = network.iou(fine, coarse, modulation, start.expand(len(fine), -1, -1)).mean(0)
+            (gradient,) = torch.autograd.grad(overlaps, start, torch.ones_like(overlaps))
+            boxes = torch.addcmul(boxes.view(-1, 2, 2), gradient.reshape(-1, 2, 2), boxes[:, None, 2:]).flatten(1)
+    return torch.cat([boxes, overlaps.detach()[:, None]], 1)
+
+
+def learn(network: Network, filters: Tensor, features: Tensor, boxes: Tensor, weights: Tensor) -> Tensor:
+    """One step of the optimiser on (streams, n, C, H, H) features with (n, 4) boxes and (n,) weights."""
+    return network.optimizer(filters, features, boxes[None], 1, weights[None])[-1]
