@@ -12,6 +12,22 @@ Scoring = Literal["otb", "lasot", "got10k", "vot", "withheld"]
 
 
 @dataclass(frozen=True)
+class Fact:
+    """What is known of a sequence without its files."""
+
+    name: str
+    video: str
+    """The folder of its frames, which several sequences may share."""
+    frames: int | None = None
+    first: int = 1
+    """The number of the first image that is tracked."""
+    skipped: int = 0
+    """How many leading rows of the annotation file are neither tracked nor scored."""
+    attributes: frozenset[str] = frozenset()
+    size: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
 class Footage:
     """Where a sequence's pixels are: one image per row of its truth, or a video file."""
 
@@ -37,6 +53,10 @@ class Sequence:
     """VOT's per-frame tags, each (N,)."""
     size: tuple[int, int] | None = None
     """Image width and height, where scoring needs them and they are known."""
+
+
+Readers = dict[str, Callable[[], Sequence]]
+"""The sequences that a folder holds, each with the function that reads its annotations."""
 
 
 @dataclass(frozen=True, eq=False)
