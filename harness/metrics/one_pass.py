@@ -138,13 +138,10 @@ class OnePass:
         truth = target.truth
         with np.errstate(all="ignore"):
             found, true = centres(boxes), centres(truth)
-            if normalise and self.normalised_area:
-                offset = (found - true) / np.maximum(truth.T[2:], 1)
-            elif normalise:
-                offset = found / truth.T[2:] - true / truth.T[2:]  # Dividing first moves the fifth decimal.
-            else:
-                offset = found - true
-            errors = np.sqrt(offset[0] ** 2 + offset[1] ** 2)
+            if normalise and not self.normalised_area:  # Dividing before subtracting moves the fifth decimal.
+                found, true = found / truth.T[2:], true / truth.T[2:]
+            unit = np.maximum(truth.T[2:], 1) if normalise and self.normalised_area else 1
+            errors = np.sqrt((((found - true) / unit) ** 2).sum(axis=0))
         invalid = ~(truth > 0).all(axis=1)
         if self.invalid_precision == "hit if centre is outside":
             errors[~(true > 0).all(axis=0)] = HIT
