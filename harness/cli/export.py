@@ -1,0 +1,35 @@
+"""`export`: stored runs in the layouts that other toolkits read."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from harness.cli import options
+from harness.errors import InputError
+
+
+def command(
+    form: Annotated[str, Option("--format", metavar="got10k|vot|mat|txt", help="The layout to write.")],
+    suite: options.Suites = None,
+    tracker: options.Runs = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Gets a folder, or for got10k a zip, for each run.")] = Path(
+        "exports"
+    ),
+    force: Annotated[bool, Option("--force", help="Replace an earlier export.")] = False,
+    data: options.Data = None,
+    results: options.Results = options.RESULTS,
+) -> None:
+    """Write stored runs as a GOT-10k submission, a VOT results folder, OTB .mat files or plain text."""
+    from harness.store.catalogue import list_runs, nothing_stored
+    from harness.store.exporting import export_run
+
+    runs = list_runs(results, suite, tracker, data=data)
+    if not runs:
+        raise nothing_stored(results, suite)
+    if len(found := sorted({run.suite.name for run in runs})) > 1:
+        raise InputError(f"These runs are on {', '.join(found)}. Choose one suite with --suite.")
+    if len(runs) > 1 and out.suffix.lower() == ".zip":
+        raise InputError(f"{out} can hold one run. Choose it with --tracker, or give --out a folder.")
+    for run in runs:
+        print(export_run(run, form.lower(), out, force))

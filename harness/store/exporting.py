@@ -1,0 +1,133 @@
+"""Writing a stored run in the layouts that other toolkits read."""
+
+import logging
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from harness import files
+from harness.errors import InputError
+from harness.settings import unknown
+from harness.store import layout
+from harness.store.formats import got10k, otb, text
+from harness.store.runs import Run
+from harness.suites.model import Protocol
+from harness.suites.names import listed
+from harness.trajectory import Trajectory
+
+log = logging.getLogger(__name__)
+
+Files = Iterator[tuple[str, bytes]]
+"""Paths within an export, with their contents."""
+
+
+def _text_files(run: Run, sequence: str) -> Files:
+    """The store's own layout, which is got10k's or VOT's, with the times where those toolkits look for them."""
+    trajectories = run.trajectories(sequence)
+    paths = list(run.records[sequence].files)
+    yield from zip(paths, (text.dumps(each).encode() for each in trajectories), strict=True)
+    if any(each.seconds is not None for each in trajectories):
+        yield f"{paths[0].rpartition('/')[0] or 'times'}/{layout.time_file(sequence)}", _times(trajectories, 0)
+
+
+def _mat_files(run: Run, sequence: str) -> Files:
+    record = run.records[sequence]
+    fps = record.timed_frames / record.timed_seconds if record.timed_seconds else None
+    yield f"{layout.file_name(sequence)}_{run.folder.name}.mat", otb.dumps(run.trajectories(sequence)[0], fps)
+
+
+def _got10k_files(run: Run, sequence: str) -> Files:
+    trajectories = run.trajectories(sequence)[: got10k.MOST_REPETITIONS]
+    for path, trajectory in zip(layout.repetition_files(sequence, len(trajectories)), trajectories, strict=True):
+        # An empty box is the miss that NaN is here, and keeps NaN out of the server's means.
+        boxes = np.where(np.isfinite(trajectory.regions).all(axis=1, keepdims=True), trajectory.regions, 0)
+        yield path, text.dumps(Trajectory(boxes)).encode()
+    share = 1 / run.throughput if run.throughput else 0
+    yield f"{layout.file_name(sequence)}/{layout.time_file(sequence)}", _times(trajectories, share)
+
+
+def _times(trajectories: tuple[Trajectory, ...], otherwise: float) -> bytes:
+    columns = [np.full(len(each.regions), otherwise) if each.seconds is None else each.seconds for each in trajectories]
+    return text.table(np.transpose(columns).round(9).tolist()).encode()
+
+
+@dataclass(frozen=True)
+class Format:
+    files: Callable[[Run, str], Files]
+    protocols: tuple[Protocol, ...]
+    most_repetitions: int | None = None
+
+
+FORMATS = {
+    "got10k": Format(_got10k_files, ("one-pass",), got10k.MOST_REPETITIONS),
+    "vot": Format(_text_files, ("supervised",)),
+    "mat": Format(_mat_files, ("one-pass",), 1),
+    "txt": Format(_text_files, ("one-pass", "supervised")),
+}
+
+
+def export_run(run: Run, form: str, out: Path, force: bool = False) -> Path:
+    """Write `out`/<name>, or for GOT-10k `out`/<name>.zip or `out` itself if that ends in .zip. Returns which."""
+    if form not in FORMATS:
+        raise unknown("format", form, FORMATS)
+    if run.suite.protocol not in FORMATS[form].protocols:
+        fitting = " or ".join(name for name, other in FORMATS.items() if run.suite.protocol in other.protocols)
+        raise InputError(f"{run.name} on {run.suite.name} is a {run.suite.protocol} run. Export it as {fitting}.")
+    target = out / run.folder.name
+    if form == "got10k":
+        # The server ignores a file with a space in its name.
+        target = out if out.suffix.lower() == ".zip" else out / f"{run.folder.name}.zip"
+        target = target.with_name(re.sub(r"\s", "_", target.name))
+    if target.exists() and not force:
+        raise InputError(f"{target} exists. Replace it with --force, or choose another --out.")
+    _note_omissions(run, form)
+    contents = (each for sequence in run.sequences for each in FORMATS[form].files(run, sequence))
+    if form == "got10k":
+        _write_submission(target, contents, run)
+    else:
+        _write_folder(target, contents)
+    return target
+
+
+def _note_omissions(run: Run, form: str) -> None:
+    if absent := listed(name for name in run.suite.names if name not in run.records):
+        if form == "got10k" and run.suite.scoring == "withheld":
+            raise InputError(f"A submission needs every sequence, and {run.name} lacks {absent}. Finish the run first.")
+        log.warning("%s is partial: it lacks %s.", run.name, absent)
+    most = FORMATS[form].most_repetitions
+    if most and any(len(record.digests) > most for record in run.records.values()):
+        log.warning("This format has room for %d of the repetitions of %s, so the rest are left out.", most, run.name)
+    if any(record.affine for record in run.records.values()):
+        log.warning("%s came as affine parameters. As boxes, its empty ones will be filled like gaps.", run.name)
+    if form == "got10k" and run.fps is None:
+        stand_in = "its throughput" if run.throughput else "0, for not measured"
+        log.warning("%s has no single-stream times, so the time files give %s.", run.name, stand_in)
+
+
+def _write_submission(target: Path, contents: Files, run: Run) -> None:
+    with files.atomic(target) as draft:
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as zipped:
+            for path, content in contents:
+                zipped.writestr(path, content)
+        got10k.validate(draft, {name: record.frames for name, record in run.records.items()})
+
+
+def _write_folder(target: Path, contents: Files) -> None:
+    """Write the folder whole and then put it in place, so that it never mixes two runs."""
+    if others := [path for path in target.rglob("[!.]*") if path.is_file() and path.suffix not in (".txt", ".mat")]:
+        raise InputError(f"{target} is not an earlier export, for it holds {others[0].name}. Choose another --out.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".draft-") as scratch:
+        draft = Path(scratch, "new")
+        for path, content in contents:
+            (draft / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).write_bytes(content)
+        if target.exists():
+            shutil.move(target, Path(scratch, "old"))
+        draft.rename(target)
