@@ -1,1 +1,23 @@
 """Run, score and compare single-object visual trackers."""
+
+import pkgutil
+from typing import Any
+
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "run": "harness.api",
+    "score": "harness.api",
+    "compare": "harness.api",
+    "SequencesFailed": "harness.api",
+    "InputError": "harness.errors",
+    "TrackerError": "harness.running.loading",
+    "Traits": "harness.running.interface",
+    "Deferred": "harness.running.interface",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{_HOMES[name]}:{name}")

@@ -1,0 +1,87 @@
+"""`run`: track suites and store the results."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from harness.cli import options as shared
+from harness.settings import parse_settings
+
+if TYPE_CHECKING:
+    from harness.running.options import Options
+
+TRACKER = "A name from `list`, module:Class, file.py:Class or trax:COMMAND."
+Image = Annotated[
+    str | None, Option(metavar="TYPE", help="What a plain tracker is given: pil, rgb or bgr arrays, or a path.")
+]
+
+
+def command(
+    suite: Annotated[list[str], Option(metavar="NAME|FOLDER", help="A suite or a folder of sequences. Repeatable.")],
+    tracker: Annotated[list[str] | None, Option(help=f"{TRACKER} Repeatable.")] = None,
+    data: shared.Data = None,
+    sequences: shared.Sequences = None,
+    available: Annotated[bool, Option("--available", help="Only the sequences that are on disk.")] = False,
+    name: Annotated[str | None, Option(help="What to call the run. By default, after the tracker.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace a stored run of this name.")] = False,
+    results: shared.Results = shared.RESULTS,
+    weights: shared.Weights = None,
+    settings: shared.Settings = None,
+    sweep: Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="One run for each value. Repeatable.")] = None,
+    device: shared.Device = None,
+    image: Image = None,
+    seed: Annotated[int, Option(help="Seeds every repetition of every sequence.")] = 0,
+    repetitions: Annotated[int | None, Option(help="At most this many. By default 1, or 15 on VOT.")] = None,
+    channels: Annotated[str, Option(help="color, ir or both, where the suite has thermal images.")] = "color",
+    decoder: Annotated[str, Option(help="auto, libjpeg or nvjpeg.")] = "auto",
+    slots: Annotated[int | None, Option(help="Sequences that a batched tracker follows at once.")] = None,
+    workers: Annotated[int | None, Option(help="Worker processes. 0 runs the tracker in this process.")] = None,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="How long a worker may take over one frame.")] = 300,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster, or on `local`.")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do only the Ith of N shares, counting from 1.")] = None,
+) -> None:
+    """Run trackers on suites, store the results and print the scores. Stored work is not repeated."""
+    from harness.running.options import Options, parse_sweeps
+
+    options = Options(
+        results=results,
+        data=data,
+        sequences=shared.split(sequences),
+        available=available,
+        name=name,
+        force=force,
+        weights=weights,
+        settings=parse_settings(settings),
+        sweep=parse_sweeps(sweep),
+        device=device,
+        image=image,
+        seed=seed,
+        repetitions=repetitions,
+        channels=channels,
+        decoder=decoder,
+        slots=slots,
+        workers=workers,
+        timeout=timeout,
+        ray=ray,
+        shard=shard,
+    )
+    run_and_show(tracker or [], suite, options)
+
+
+def run_and_show(trackers: list[str], suites: list[str], options: "Options") -> None:
+    """Print the scores. Exit with status 1 if a tracker failed, or else with 2 if a frame could not be read."""
+    from harness import api
+    from harness.cli.score import show
+    from harness.running.loading import TrackerError
+
+    try:
+        finished = api.run_all(trackers, suites, options)
+    except TrackerError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise Exit(1) from None
+    if finished.scored:
+        show(finished.scored)
+    if finished.failures:
+        print(finished.summary(), file=sys.stderr)
+        raise Exit(1 if any(failure.tracker for failure in finished.failures.values()) else 2)

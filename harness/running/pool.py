@@ -1,0 +1,134 @@
+"""Keeping workers busy, and replacing those that are lost. A worker is a local process or a Ray actor."""
+
+import logging
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import Protocol
+
+from harness.errors import InputError
+from harness.running.dealing import deal
+from harness.running.engine import Failure, Outcome, Times
+from harness.running.fingerprint import Description
+from harness.running.loading import TrackerError
+from harness.suites.model import Sequence
+
+log = logging.getLogger(__name__)
+
+
+class WorkerLost(TrackerError):
+    """A worker died or hung."""
+
+    def __init__(self, message: str, frame: int = 0) -> None:
+        super().__init__(message)
+        self.frame = frame
+
+
+class Worker(Protocol):
+    """A loaded tracker with its engine, or several that act as one."""
+
+    size: int
+    """How many engines are at work."""
+
+    def describe(self) -> Description:
+        """Wait until the tracker is loaded."""
+
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+        """Yield each sequence's outcome, and then where the time went."""
+
+    def close(self) -> None:
+        """Stop, even in the middle of a call. May come from any thread, and more than once."""
+
+
+class Pool:
+    """Several workers that act as one. `choose` says how many, once the first has described the tracker."""
+
+    def __init__(self, launch: Callable[[], Worker], choose: Callable[[Description], int], retries: int = 0) -> None:
+        self._launch, self._choose, self._retries, self.size = launch, choose, retries, 1
+        self._workers = [launch()]
+        self._lock, self._closed = threading.Lock(), False
+        self._jobs: deque[list[Sequence]] = deque()
+        self._losses: Counter[str] = Counter()
+        self._events: SimpleQueue[Outcome | Times | Exception | None] = SimpleQueue()
+
+    def describe(self) -> Description:
+        return self._workers[0].describe()
+
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+        self.size = min(self._choose(self.describe()), len(sequences))
+        # A batched tracker needs all of its share at once. Others take the next sequence whenever they are free.
+        self._jobs.extend(deal(sequences, self.size if self.describe().slots > 1 else len(sequences)))
+        for worker in [self._workers[0], *[None] * (self.size - 1)]:
+            threading.Thread(target=self._work, args=(worker, on_frames), daemon=True).start()
+        outcomes, busy = len(sequences), 0
+        while outcomes or busy:
+            event = self._events.get()
+            if isinstance(event, Exception):
+                raise event
+            if event is None:
+                busy += 1
+                continue
+            outcomes -= isinstance(event, Outcome)
+            busy -= isinstance(event, Times)
+            yield event
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for worker in self._workers:
+            worker.close()
+
+    def _work(self, worker: Worker | None, on_frames: Callable[[int], None]) -> None:
+        try:
+            while self._jobs:
+                worker = worker or self._another()
+                with self._lock:
+                    job = self._jobs.popleft() if self._jobs else []
+                if job and not self._do(worker, job, on_frames):
+                    worker.close()
+                    worker = None
+            if worker:
+                worker.close()
+        except Exception as error:
+            self._events.put(error)
+
+    def _another(self) -> Worker:
+        with self._lock:
+            if self._closed:
+                raise WorkerLost("The run was stopped.")
+            self._workers.append(worker := self._launch())
+        expected, found = self.describe().identity, worker.describe().identity
+        if changed := sorted(key for key in expected | found if expected.get(key) != found.get(key)):
+            raise InputError(
+                f"A new worker's tracker differs from the first one's in: {', '.join(changed)}. Leave the tracker's "
+                "files alone during a run, and use machines of one kind. Finished sequences are kept."
+            )
+        return worker
+
+    def _do(self, worker: Worker, job: list[Sequence], on_frames: Callable[[int], None]) -> bool:
+        """Whether the worker may be used again. After an exception it is not: a CUDA error spoils a process for good."""
+        left, sound = {sequence.name: sequence for sequence in job}, True
+        self._events.put(None)  # A job has begun. Its `Times` mark the end.
+        try:
+            for event in worker.track(job, on_frames):
+                if isinstance(event, Outcome):
+                    del left[event.sequence]
+                    sound &= not (event.failure and event.failure.tracker)
+                self._events.put(event)
+        except WorkerLost as lost:
+            if left and not self._closed:
+                self._recover(list(left.values()), lost)
+            self._events.put(Times())
+            return False
+        return sound
+
+    def _recover(self, left: list[Sequence], lost: WorkerLost) -> None:
+        """Retry a lost worker's sequences; then halve them until the one that kills it stands alone, and fail that."""
+        self._losses.update(sequence.name for sequence in left)
+        retry = self._losses[left[0].name] <= self._retries
+        if retry or len(left) > 1:
+            log.warning("A worker was lost. Trying its %d unfinished sequences again.", len(left))
+            self._jobs.extendleft(deal(left, 1 if retry else 2))
+        else:
+            self._events.put(Outcome(left[0].name, failure=Failure(lost.frame, str(lost), tracker=True)))

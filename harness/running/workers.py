@@ -1,0 +1,196 @@
+"""Workers on this machine: in this process, or in a process of their own that may crash or hang."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from harness.running import engine, fingerprint
+from harness.running.adapter import SCRATCH
+from harness.running.engine import Outcome, Times
+from harness.running.fingerprint import Description
+from harness.running.frames import cores
+from harness.running.loading import Spec
+from harness.running.pool import Pool, Worker, WorkerLost
+from harness.running.protocols import Plan
+from harness.suites.model import Sequence
+
+LOADING_SECONDS = 600
+GRACE_SECONDS = 1
+MEMORY_PER_WORKER = 2**30
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+STACK_FILE = "stack.txt"
+# Not multiprocessing, which would import the caller's script again in every worker.
+BOOT = "import sys; sys.path[:], sys.argv[1:] = sys.argv[1:], []; from harness.running.child import serve; serve()"
+
+
+@dataclass(frozen=True)
+class Task:
+    """What every worker of a run is given."""
+
+    spec: Spec
+    plan: Plan
+    slots: int | None
+    timeout: float
+
+
+def local_workers(task: Task, count: int | None) -> Worker:
+    """Built-in trackers run in this process, and all others in workers, unless `count` says otherwise."""
+    if count == 0 or (count is None and task.spec.built_in):
+        return InProcess(task)
+    return Pool(lambda: Process(task, cores() // (count or 1)), lambda tracker: count or _usual_count(tracker))
+
+
+def _usual_count(tracker: Description) -> int:
+    """One worker per core for a plain tracker on the CPU, as far as memory goes. A GPU's memory may not hold two."""
+    if tracker.on_gpu or not tracker.plain:
+        return 1
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else sys.maxsize
+    return max(1, min(cores(), memory // MEMORY_PER_WORKER))
+
+
+class InProcess:
+    size = 1
+
+    def __init__(self, task: Task, on_call: Callable[[str, int], None] | None = None) -> None:
+        self.task, self.on_call = task, on_call
+        self.tracker, self.description = fingerprint.load(task.spec, task.plan)
+        if task.slots and not self.description.plain:
+            self.description = replace(self.description, slots=task.slots)
+
+    def describe(self) -> Description:
+        return self.description
+
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+        times, slots = Times(), self.description.slots
+        yield from engine.track(self.tracker, sequences, self.task.plan, slots, on_frames, self.on_call, times)
+        yield times
+
+    def close(self) -> None:
+        """Nothing runs between calls."""
+
+
+class Process:
+    """Talks in pickles to `child.serve`, which leads a process group so that whatever it starts ends with it."""
+
+    size = 1
+
+    def __init__(self, task: Task, threads: int) -> None:
+        self._timeout, self._idle = task.timeout, False
+        self._description: Description | None = None
+        self._scratch = tempfile.TemporaryDirectory(prefix="harness-worker-", ignore_cleanup_errors=True)
+        # One thread each: workers do not fight for cores, and sums come out the same however many workers there are.
+        chosen = os.environ.get("OMP_NUM_THREADS")
+        environment = dict.fromkeys(THREAD_VARIABLES, chosen or "1") | os.environ | {SCRATCH: self._scratch.name}
+        # Without -B, a file saved twice within a second can be run from stale bytecode under its new fingerprint.
+        self._process = subprocess.Popen(
+            [sys.executable, "-B", "-c", BOOT, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,
+        )
+        self._messages: SimpleQueue[Any] = SimpleQueue()
+        self._on_frames: Callable[[int], None] = lambda count: None
+        self._frame, self._deadline = 0, time.monotonic() + max(task.timeout, LOADING_SECONDS)
+        self._closing, self._closed = threading.Lock(), False
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        self._send((task, None if chosen else max(threads, 1)))
+
+    def describe(self) -> Description:
+        if self._description is None:
+            self._description, self._idle = self._receive(), True
+        return self._description
+
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+        self._on_frames, self._idle = on_frames, False
+        self._frame, self._deadline = 0, time.monotonic() + max(self._timeout, LOADING_SECONDS)
+        self._send(sequences)
+        while not self._idle:
+            event = self._receive()
+            self._idle = isinstance(event, Times)
+            yield event
+
+    def close(self) -> None:
+        with self._closing:
+            if self._closed:
+                return
+            self._closed = True
+            if self._idle:
+                self._send(None)
+                self._wait()
+            kill_group(self._process.pid)
+            self._process.wait()
+            with contextlib.suppress(OSError):
+                assert self._process.stdin
+                self._process.stdin.close()
+            self._scratch.cleanup()
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError, ValueError):  # It has died, as `_receive` will find.
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+
+    def _read(self) -> None:
+        """Pass messages on, except the one before each call to the tracker, which only shows that it is alive."""
+        assert self._process.stdout
+        with self._process.stdout as pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                message = pickle.load(pipe)
+                if isinstance(message, tuple):
+                    (self._frame, frames), self._deadline = message, time.monotonic() + self._timeout
+                    self._on_frames(frames)
+                else:
+                    self._messages.put(message)
+
+    def _receive(self) -> Any:
+        while True:
+            try:
+                message = self._messages.get(timeout=0.1)
+            except Empty:
+                self._check_alive()
+                continue
+            if isinstance(message, Exception):
+                raise message
+            return message
+
+    def _check_alive(self) -> None:
+        if (status := self._process.poll()) is not None:
+            self._reader.join(GRACE_SECONDS)
+            if not self._messages.empty():
+                return
+            cause = f"died: {signal.strsignal(-status)}" if status < 0 else f"exited with status {status}"
+        elif time.monotonic() > self._deadline:
+            cause = f"did not answer in time (--timeout {self._timeout:g}), and was stopped"
+            self._process.terminate()  # The child prints its stack on this signal.
+            self._wait()
+        else:
+            return
+        stack = Path(self._scratch.name, STACK_FILE)
+        details = stack.read_text(errors="replace") if stack.exists() else ""
+        raise WorkerLost(f"The tracker's process {cause}.\n{details}".strip(), self._frame)
+
+    def _wait(self) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(GRACE_SECONDS)
+
+
+def kill_group(leader: int) -> None:
+    """End a worker and every process that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
