@@ -59,6 +59,8 @@ def _like(default: Any, key: str, value: Any) -> Any:
         return tuple(_like(default[0], key, item) if default else item for item in items)
     if type(default) is float and type(value) is int:
         return float(value)
-    if default is not None and not (isinstance(value, type(default)) and isinstance(value, bool) == isinstance(default, bool)):
+    if default is not None and not (
+        isinstance(value, type(default)) and isinstance(value, bool) == isinstance(default, bool)
+    ):
         raise InputError(f"Option {key} takes a value like {default!r}, but got {value!r}.")
     return value

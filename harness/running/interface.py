@@ -1,6 +1,6 @@
 """The calls that the engine makes to a tracker."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -10,6 +10,13 @@ from harness.arrays import Floats
 
 Frame: TypeAlias = Any
 """(H, W, 3) RGB bytes: a NumPy array, or a torch tensor with any strides if `Traits.device` is a GPU. Read-only."""
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """Boxes that a device is still computing. The engine goes on to the next frames until a protocol needs them."""
+
+    wait: Callable[[], ArrayLike]
 
 
 @runtime_checkable
@@ -23,12 +30,8 @@ class BatchedTracker(Protocol):
     def start(self, slots: list[int], frames: list[Frame], boxes: Floats) -> None:
         """Forget all that each slot held, and follow a new target in it. `boxes` is (n, 4): x, y, width, height."""
 
-    def step(self, slots: list[int], frames: list[Frame]) -> ArrayLike:
-        """Return each slot's box in its next frame, as (n, 4).
-
-        The result is turned into an array only when a protocol needs it, so an object whose `__array__` waits for
-        the GPU lets the engine run ahead.
-        """
+    def step(self, slots: list[int], frames: list[Frame]) -> ArrayLike | Deferred:
+        """Return each slot's box in its next frame, as (n, 4)."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,123 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from harness.errors import InputError
+from harness.running.decoding import decode_image, decoder_name
+from harness.running.frames import CpuDecoder, ReadAhead, frames_at, make_decoder
+from harness.running.gpu_decoding import has_nvjpeg, looks_whole, plain_scan
+from harness.suites.model import Footage
+
+PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)).resize((320, 240))
+
+
+def encoded(image=PICTURE, kind="JPEG", **options):
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+CLEAN = encoded()
+SOUND = {
+    "baseline": CLEAN,
+    "progressive": encoded(progressive=True),
+    "single-channel": encoded(PICTURE.convert("L")),
+    "CMYK": encoded(PICTURE.convert("CMYK")),
+    "bytes after the end": CLEAN + b"\0\0camera notes",
+    "padded": CLEAN[:-2] + b"\0" * 9 + CLEAN[-2:],
+    "PNG": encoded(kind="PNG"),
+    "PNG with a palette": encoded(PICTURE.convert("P"), "PNG"),
+    "PNG with opacity": encoded(PICTURE.convert("RGBA"), "PNG"),
+}
+DAMAGED = {
+    "empty": b"",
+    "text": b"<html>",
+    "header only": CLEAN[:100],
+    "cut short": CLEAN[: len(CLEAN) // 2],
+    "zeroed block": CLEAN[:3000] + bytes(4096) + CLEAN[7096:],
+    "overwritten block": CLEAN[:3000] + np.random.default_rng(0).bytes(4096) + CLEAN[7096:],
+    "PNG cut short": SOUND["PNG"][:5000],
+}
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_any_sound_image_gives_rgb(kind):
+    expected = np.asarray(Image.open(io.BytesIO(SOUND[kind])).convert("RGB"), int)
+    assert np.abs(decode_image(SOUND[kind], "frame.JPG") - expected).max() <= 1
+
+
+def test_sixteen_bit_frames_keep_their_contrast():
+    ramp = np.arange(0, 65536, 256, dtype=np.uint16).reshape(16, 16)
+    assert decode_image(encoded(Image.fromarray(ramp), "PNG"), "x")[..., 1].ravel().tolist() == list(range(256))
+
+
+@pytest.mark.parametrize("kind", DAMAGED)
+def test_damage_is_an_error_that_names_the_file_and_never_reaches_nvjpeg(kind):
+    with pytest.raises(InputError, match=r"0007\.jpg"):
+        decode_image(DAMAGED[kind], "0007.jpg")
+    scan = plain_scan(DAMAGED[kind], 0)
+    assert scan is None or not looks_whole([scan])
+
+
+def test_a_clean_file_goes_to_nvjpeg_if_it_is_large_enough():
+    assert looks_whole([plain_scan(CLEAN, 320 * 240)] * 3)
+    assert plain_scan(CLEAN, 320 * 240 + 1) is None
+
+
+def test_an_image_beyond_the_limit_is_refused_unread():
+    size = CLEAN.index(b"\xff\xc0") + 5
+    with pytest.raises(InputError, match="over the limit"):
+        decode_image(CLEAN[:size] + b"\xf0\0\xf0\0" + CLEAN[size + 4 :], "huge.jpg")
+
+
+def test_nvjpeg_is_refused_on_the_cpu():
+    assert decoder_name("cpu", "auto") == "libjpeg"
+    with pytest.raises(InputError, match="CUDA"):
+        decoder_name("cpu", "nvjpeg")
+
+
+def test_video_frames_come_by_index_in_any_order(tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "v.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (32, 32))
+    for level in range(0, 200, 20):
+        writer.write(np.full((32, 32, 3), (0, 0, level), np.uint8))
+    writer.release()
+    footage = Footage(video=tmp_path / "v.avi")
+    assert [round(frame[0, 0, 0] / 20) for frame in frames_at(footage, [3, 8, 1])] == [3, 8, 1]
+    with pytest.raises(InputError, match="frame 11"):
+        frames_at(footage, [10])
+
+
+def test_reading_ahead_keeps_within_its_budget():
+    decoded = []
+
+    class Counting(CpuDecoder):
+        def images(self, paths):
+            decoded.extend(paths)
+            return [np.full((10, 10, 3), path, np.uint8) for path in paths]
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = ReadAhead(Footage(tuple(range(200))), 200, "color", Counting(), pool, budget=12 * 300)
+        for index in [*range(50), *range(55, 200), 0]:
+            assert reader.get(index)[0, 0, 0] == index
+            pool.submit(int).result()
+            assert index == 0 or min(index + 1, 199) <= max(decoded) < index + 12
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("choice", ["libjpeg", "nvjpeg"])
+def test_the_gpu_gets_every_kind_of_frame_alike_in_any_batch(tmp_path, choice):
+    if choice == "nvjpeg" and not has_nvjpeg():
+        pytest.skip("needs torchvision")
+    for name, data in (SOUND | DAMAGED).items():
+        (tmp_path / name).write_bytes(data)
+    decoder, paths = make_decoder("cuda:0", choice), tuple(str(tmp_path / name) for name in SOUND)
+    for path, data, frame in zip(paths * 3, [*SOUND.values()] * 3, decoder.images(paths * 3), strict=True):
+        assert torch.equal(frame, decoder.images((path,))[0])
+        assert np.abs(frame.cpu().numpy() - decode_image(data, path).astype(int)).mean() < 6
+    for name in DAMAGED:
+        with pytest.raises(InputError, match=name):
+            decoder.images((paths[0], str(tmp_path / name)))
