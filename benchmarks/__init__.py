@@ -1,0 +1,1 @@
+"""Speed and memory, each beside its baseline. docs/speed.md has the figures and the method."""

@@ -1,0 +1,43 @@
+"""What every benchmark yields, and how it is printed."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: float
+    baseline: float | None
+    unit: str
+    note: str = ""
+
+    def __str__(self) -> str:
+        baseline = ratio = ""
+        if self.baseline:
+            factor = self.ours / self.baseline if self.unit.endswith("/s") else self.baseline / self.ours
+            baseline, ratio = _figure(self.baseline), f"{factor:.1f}x"
+        return f"| {self.work} | {_figure(self.ours)} | {baseline} | {self.unit} | {ratio} | {self.note} |"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def show(rows: Iterable[Row]) -> None:
+    """Print a Markdown table, each row as soon as it is measured."""
+    print("| Work | Ours | Baseline | Unit | Gain | Note |\n|---|--:|--:|---|--:|---|")
+    for row in rows:
+        print(row, flush=True)
+
+
+def parser(description: str | None = None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder of real data that docs/development.md describes")
+    return arguments
+
+
+def main(measure: Callable[[Path], Iterable[Row]]) -> None:
+    show(measure(parser().parse_args().data.resolve()))

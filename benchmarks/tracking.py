@@ -1,0 +1,149 @@
+"""The Siamese trackers, from JPEG files to stored boxes, beside the plain loop.
+
+Every measurement has a new process, so set-up (weights, CUDA context, kernels, graphs) counts. Imports do not.
+"""
+
+import itertools
+import os
+import resource
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks import reference
+from benchmarks.common import Row, parser, show
+from benchmarks.looped import looped
+from harness import suites
+from harness.running.decoding import read_image
+from harness.running.loading import Spec, build
+from harness.running.options import Options
+from harness.running.runs import execute
+from trackers.siamese import tracker  # noqa: F401 (imported before the clock starts)
+
+CUDA = torch.cuda.is_available()
+if CUDA:
+    from harness.running.gpu_decoding import has_nvjpeg
+    from trackers.siamese import fused  # noqa: F401
+
+
+def apart(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments, **options).result()
+
+
+def product(data: Path, name: str, like: str, share: float, cores: int = 0, **options: Any) -> tuple[float, str]:
+    """Frames a second through what `run` calls, and a note on time and memory."""
+    if cores:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+        torch.set_num_threads(cores)
+    if CUDA:
+        has_nvjpeg()  # imports torchvision
+    suite = looped(data, like, share)
+    with tempfile.TemporaryDirectory() as results:
+        began = time.perf_counter()
+        failures = execute(name, suite, list(suite.sequences), Options(results, name=name, **options))
+        seconds = time.perf_counter() - began
+    assert not failures
+    frames = sum(len(sequence.truth) for sequence in suite.sequences)
+    note = f"{frames:,} frames in {seconds:.1f} s; {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB"
+    return frames / seconds, note + (f", {torch.cuda.max_memory_reserved() / 2**30:.1f} GB on the GPU" if CUDA else "")
+
+
+def plain(data: Path, name: str, like: str, share: float, count: int, together: Any = None) -> float:
+    """Frames a second of the plain loop over the first `count` sequences, after its set-up."""
+    if together:
+        torch.set_num_threads(1)
+    sequences = looped(data, like, share).sequences[:count]
+    loop = reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
+    reference.track(loop, sequences[0].footage().images[:2], sequences[0].truth[0])
+    if together:
+        together.wait()
+    with tempfile.TemporaryDirectory() as results:
+        began = time.perf_counter()
+        for sequence in sequences:
+            boxes = reference.track(loop, sequence.footage().images, sequence.truth[0])
+            np.savetxt(Path(results, sequence.name), boxes, "%.3f", ",")
+        return sum(len(sequence.truth) for sequence in sequences) / (time.perf_counter() - began)
+
+
+def plain_in_eight(*arguments: Any) -> float:
+    with get_context("spawn").Manager() as manager, ProcessPoolExecutor(8, get_context("spawn")) as pool:
+        together = manager.Barrier(8)
+        return sum(job.result() for job in [pool.submit(plain, *arguments, together) for _ in range(8)])
+
+
+def one_stream(data: Path, name: str, ours: bool) -> float:
+    """Frames a second through `init` and `update`, on frames that are already decoded."""
+    clips = [
+        (sequence.truth[0], [read_image(path) for path in sequence.footage().images[: 70 if CUDA else 4]])
+        for sequence in suites.select(suites.load("otb", data / "otb"), available=True)[: 24 if ours and CUDA else 8]
+    ]
+    loop: Any = build(Spec(name)) if ours else reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
+    for timed in (clips[:1], clips):
+        began = time.perf_counter()
+        for box, images in timed:
+            loop.init(images[0], box)
+            for image in images[1:]:
+                loop.update(image)
+    return sum(len(images) for _, images in clips) / (time.perf_counter() - began)
+
+
+def compilation(data: Path) -> Iterator[Row]:
+    for name in ("siamfrn", "siamfc") if CUDA else ():
+        rate, note = apart(product, data, name, "otb100", 0)
+        yield Row(f"{name}, first run on this machine", 200 / rate, None, "s", f"compiles its kernels; {note}")
+
+
+def otb(data: Path) -> Iterator[Row]:
+    for name, cpu_share in (("siamfrn", 0.005), ("siamfc", 0.03)):
+        rate, note = apart(product, data, name, "otb100", 1 if CUDA else cpu_share)
+        sample = data, name, "otb100", *((0.04, 24) if CUDA else (cpu_share, 24))
+        yield Row(f"{name}, OTB100's sequences", rate, apart(plain, *sample), "frames/s", note)
+        if CUDA:
+            yield Row("The same, against eight plain processes", rate, plain_in_eight(*sample), "frames/s")
+
+
+def large_frames(data: Path, share: float) -> Iterator[Row]:
+    if CUDA:
+        baseline = apart(plain, data, "siamfrn", "lasot", 0.02, 5)
+        for cores, title in ((0, ""), (4, ", on 4 cores")):
+            rate, note = apart(product, data, "siamfrn", "lasot", share, cores)
+            yield Row(f"siamfrn, 720p, LaSOT's sequences{title}", rate, baseline, "frames/s", note)
+
+
+def supervised(data: Path) -> Iterator[Row]:
+    if CUDA:
+        rate, note = apart(product, data, "siamfrn", "vot2018", 1)
+        yield Row("siamfrn, supervised, VOT2018's sequences", rate, None, "frames/s", note)
+
+
+def streams(data: Path) -> Iterator[Row]:
+    for name in ("siamfrn", "siamfc"):
+        rates = [apart(one_stream, data, name, ours) for ours in (True, False)]
+        yield Row(f"{name}, one stream through init and update", *rates, "frames/s")
+
+
+def measure(data: Path, parts: list[str] | None = None, lasot_share: float = 1) -> Iterator[Row]:
+    table = {
+        "compilation": compilation(data),
+        "otb": otb(data),
+        "lasot": large_frames(data, lasot_share),
+        "supervised": supervised(data),
+        "streams": streams(data),
+    }
+    return itertools.chain.from_iterable(table[part] for part in parts or table)
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--parts", nargs="+", help="compilation, otb, lasot, supervised, streams")
+    options.add_argument("--lasot-share", type=float, default=1, help="shorten LaSOT's sequences to this share")
+    given = options.parse_args()
+    show(measure(given.data.resolve(), given.parts, given.lasot_share))

@@ -1,0 +1,51 @@
+"""Choosing a device and a precision."""
+
+import platform
+import re
+from pathlib import Path
+
+import torch
+
+from harness.errors import InputError
+from harness.settings import unknown
+
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The device of that name, with its index. By default CUDA, where there is one."""
+    name = (name or ("cuda" if torch.cuda.is_available() else "cpu")).lower()
+    if name == "cpu":
+        return torch.device("cpu")
+    if not re.fullmatch(r"cuda(:\d+)?", name):
+        raise unknown("device", name, ["cpu", "cuda", "cuda:N"])
+    count, index = torch.cuda.device_count(), name.partition(":")[2]
+    if int(index or 0) >= count:
+        raise InputError(f"There is no device {name}: torch {torch.__version__} sees {count} GPU(s). Use --device cpu.")
+    return torch.device("cuda", int(index) if index else torch.cuda.current_device())
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """Half precision where the hardware has it. Emulated bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return torch.float16 if torch.cuda.get_device_capability(device) >= (7, 0) else torch.float32
+    native = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def choose_precision(name: str, device: torch.device) -> str:
+    """A key of `PRECISIONS`. `auto` is the fast one."""
+    if name == "auto":
+        return next(key for key, dtype in PRECISIONS.items() if dtype == fast_dtype(device))
+    if name not in PRECISIONS:
+        raise unknown("precision", name, ["auto", *PRECISIONS])
+    return name
+
+
+def hardware(device: torch.device) -> str:
+    """A name for the processor, to stand beside speed figures."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return f"{model[1] if model else platform.processor() or platform.machine()}, {torch.get_num_threads()} threads"
