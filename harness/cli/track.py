@@ -1,0 +1,33 @@
+"""`track`: follow one box through a user's own video."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli.options import Device, Settings, Weights
+
+
+def command(
+    video: Annotated[Path, Argument(help="A video file.", show_default=False)],
+    box: Annotated[str, Option(metavar="X,Y,W,H", help="The target in the first frame, in pixels.")],
+    tracker: Annotated[str | None, Option(help="As for run. By default siamfrn, or the checkpoint's own.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The video to write. The boxes go beside it, as .txt.")
+    ] = None,
+    response: Annotated[bool, Option("--response", help="Lay the tracker's response map over the video.")] = False,
+    weights: Weights = None,
+    settings: Settings = None,
+    device: Device = None,
+    image: Annotated[str | None, Option(help="What a plain tracker is given: pil, rgb, bgr or path.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace the output files if they exist.")] = False,
+) -> None:
+    """Track one target through a video, and write its boxes and an annotated copy."""
+    from harness.running import annotating
+    from harness.running.loading import Spec, tracker_of
+    from harness.settings import parse_settings
+
+    name = tracker or (weights and tracker_of(weights)) or "siamfrn"
+    spec = Spec(name, parse_settings(settings), weights, device, image)
+    out = out or Path(f"{video.stem}-tracked.mp4")
+    print(*annotating.track_video(video, annotating.parse_box(box), spec, out, response, force), sep="\n")
