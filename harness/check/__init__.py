@@ -1,0 +1,1 @@
+"""The regression gate: stored scores against a committed baseline."""

@@ -1,0 +1,118 @@
+"""The baseline file: accepted scores, with enough of each sequence to pair them with later ones."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness import files
+from harness.arrays import Floats
+from harness.errors import InputError
+from harness.metrics.measures import Ratio, ratio
+from harness.store import Run
+from harness.store.layout import folded
+from harness.suites.limits import JSON_BYTES, read_bytes
+
+FORMAT_VERSION = 1
+DECIMALS = 8
+
+
+class DamagedError(InputError):
+    """The baseline cannot be understood, so nothing is lost by writing it again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One run's scores, as they were accepted or as they are now."""
+
+    suite: str
+    tracker: str
+    rules: str
+    complete: bool
+    annotations: Mapping[str, str]
+    """The sequences, in the order of the ratios' rows, each with the digest of its annotations."""
+    ratios: Mapping[str, Ratio]
+    """The headline measures."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Entry":
+        """Rounded as the file is, so that a run that has not changed differs from its baseline by exactly 0."""
+        scores = run.scores()
+        ratios = {
+            measure.key: ratio(*np.round(_terms(scores.ratios[measure.key]), DECIMALS))
+            for measure in scores.measures
+            if measure.headline
+        }
+        return cls(run.suite.name, run.name, scores.rules, run.complete, run.annotations, ratios)
+
+
+def key_of(suite: str, tracker: str) -> tuple[str, str]:
+    """What makes two runs the same run."""
+    return folded(suite), folded(tracker)
+
+
+def write(path: Path, entries: Iterable[Entry]) -> None:
+    runs = [_encode(entry) for entry in sorted(entries, key=lambda entry: key_of(entry.suite, entry.tracker))]
+    text = json.dumps({"format_version": FORMAT_VERSION, "runs": runs}, indent=1)
+    # Whatever lies deeper than a sequence joins that sequence's line, so that a diff shows which ones changed.
+    files.write_text(path, re.sub(r"\n {5,}|\n {4}(?=})", "", text) + "\n")
+
+
+def read(path: Path) -> list[Entry]:
+    if not path.exists():
+        raise InputError(f"There is no baseline at {path}. Accept the present scores with `check --update`.")
+    try:
+        content = json.loads(read_bytes(path, JSON_BYTES))
+        if int(content["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {content['format_version']}, newer than the {FORMAT_VERSION} that this "
+                "release reads. Upgrade the harness to use it."
+            )
+        return [_decode(run) for run in content["runs"]]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it has no {error} entry" if isinstance(error, KeyError) else error
+        raise DamagedError(
+            f"{path} is not a sound baseline: {cause}. Restore it, or accept the present scores with `check --update`."
+        ) from error
+
+
+def _terms(measure: Ratio) -> Floats:
+    """(2, S, K) numerators and denominators."""
+    return np.array([measure.numerator, measure.denominator])
+
+
+def _encode(entry: Entry) -> dict[str, Any]:
+    totals = {key: measure.total() for key, measure in entry.ratios.items()}
+    terms = {key: _terms(measure) for key, measure in entry.ratios.items()}
+    return {
+        "suite": entry.suite,
+        "tracker": entry.tracker,
+        "rules": entry.rules,
+        "complete": entry.complete,
+        "metrics": {key: None if math.isnan(total) else round(total, 6) for key, total in totals.items()},
+        "sequences": {
+            name: {"annotations": digest} | {key: both[:, row].squeeze().tolist() for key, both in terms.items()}
+            for row, (name, digest) in enumerate(entry.annotations.items())
+        },
+    }
+
+
+def _decode(run: Mapping[str, Any]) -> Entry:
+    label, sequences = f"{run['tracker']} on {run['suite']}", dict(sorted(run["sequences"].items()))
+    if not sequences or not run["metrics"]:
+        raise ValueError(f"{label} has no scores")
+    ratios = {}
+    for key, stated in run["metrics"].items():
+        terms = np.array([sequence[key] for sequence in sequences.values()], np.float64)
+        if not np.isfinite(terms).all():
+            raise ValueError(f"a sequence of {label} has no number for {key}")
+        ratios[key] = ratio(terms[:, 0], terms[:, 1])
+        if not np.isclose(np.array(stated, np.float64), total := ratios[key].total(), atol=1e-5, equal_nan=True):
+            raise ValueError(f"{key} of {label} reads {stated}, but its sequences give {total:.6f}")
+    annotations = {name: sequence["annotations"] for name, sequence in sequences.items()}
+    return Entry(str(run["suite"]), str(run["tracker"]), run["rules"], bool(run["complete"]), annotations, ratios)

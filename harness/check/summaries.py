@@ -1,0 +1,109 @@
+"""The gate's verdicts as plain text, as Markdown for a pull request, and as JUnit XML."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from xml.etree import ElementTree
+
+from tabulate import tabulate
+
+from harness.check.gate import Change, Verdict
+from harness.suites import SUITES
+
+HEADERS = "Measure", "Baseline", "Now", "Change", "95% interval", "Result"
+ALIGNMENT = "left", "right", "right", "right", "right", "left"
+SHOWN_LOSSES = 5
+
+
+def text(verdicts: Sequence[Verdict], tolerance: float) -> str:
+    blocks = ["\n".join([_title(verdict), *_details(verdict, "simple", str)]) for verdict in verdicts]
+    return "\n\n".join([*blocks, _conclusion(verdicts, tolerance)])
+
+
+def markdown(verdicts: Sequence[Verdict], tolerance: float) -> str:
+    """Failed runs come first."""
+    blocks = ["## Tracker regression check", _conclusion(verdicts, tolerance)]
+    for verdict in sorted(verdicts, key=lambda verdict: not verdict.failed):
+        blocks += [f"### {_escape(_title(verdict))}", *_details(verdict, "pipe", _escape)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def junit(verdicts: Sequence[Verdict]) -> str:
+    """A test suite for each run, with a case for being comparable and one for each headline score."""
+    root = ElementTree.Element("testsuites", name="harness check")
+    for verdict in verdicts:
+        name = _printable(f"{verdict.suite}.{verdict.tracker}")
+        suite = ElementTree.SubElement(root, "testsuite", name=name)
+        outcomes = {"comparable": verdict.problem} | {
+            change.measure.key: _complaint(change) if change.regressed else None for change in verdict.changes
+        }
+        for key, failure in outcomes.items():
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=key)
+            if failure:
+                ElementTree.SubElement(case, "failure", message=_printable(failure)).text = _printable(failure)
+    for group in (root, *root):
+        group.set("tests", str(len(group.findall(".//testcase"))))
+        group.set("failures", str(len(group.findall(".//failure"))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _title(verdict: Verdict) -> str:
+    synthetic = " (synthetic)" if verdict.suite in SUITES and SUITES[verdict.suite].synthetic else ""
+    return f"{'FAIL' if verdict.failed else 'pass'}: {verdict.tracker} on {verdict.suite}{synthetic}"
+
+
+def _details(verdict: Verdict, layout: str, escape: Callable[[str], str]) -> list[str]:
+    if verdict.problem:
+        return [escape(verdict.problem)]
+    rows = [_cells(change) for change in verdict.changes]
+    table = tabulate(rows, HEADERS, layout, colalign=ALIGNMENT, disable_numparse=True)
+    explained = [change for change in verdict.changes if change.regressed] or verdict.changes[:1]
+    return [table, *(escape(_losses(change)) for change in explained if change.losses)]
+
+
+def _cells(change: Change) -> list[str]:
+    """A change gets a fourth decimal, so that it can be told from the tolerance."""
+    difference = change.difference
+    return [
+        change.measure.title + (" (lower is better)" if change.measure.lower_is_better else ""),
+        _number(change.before),
+        _number(change.now),
+        _number(difference.value, "+z.4f"),
+        "n/a" if math.isnan(difference.low) else f"{difference.low:+z.4f} to {difference.high:+z.4f}",
+        "WORSE" if change.regressed else "ok",
+    ]
+
+
+def _complaint(change: Change) -> str:
+    sentence = "{} went from {} to {}: a change of {}, with a 95% interval of {}.".format(*_cells(change))
+    return f"{sentence} {_losses(change)}" if change.losses else sentence
+
+
+def _losses(change: Change) -> str:
+    shown = [
+        f"{loss.sequence} ({_number(loss.before)} to {_number(loss.now)})" for loss in change.losses[:SHOWN_LOSSES]
+    ]
+    return f"{change.measure.title} lost most on {', '.join(shown)}."
+
+
+def _conclusion(verdicts: Sequence[Verdict], tolerance: float) -> str:
+    if failed := sum(verdict.failed for verdict in verdicts):
+        return (
+            f"Failed: {failed} of {len(verdicts)} run(s), at a tolerance of {tolerance:g}. "
+            "If that is intended, accept the present scores with `check --update`."
+        )
+    return f"Passed: no headline score of {len(verdicts)} run(s) is worse by more than {tolerance:g}."
+
+
+def _number(value: float, style: str = ".3f") -> str:
+    return "n/a" if math.isnan(value) else format(value, style)
+
+
+def _printable(words: str) -> str:
+    """XML cannot hold control characters, and a line break would end a Markdown heading."""
+    return "".join(letter if letter.isprintable() else " " for letter in words)
+
+
+def _escape(words: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#|~&$@]", r"\\\g<0>", _printable(words))

@@ -1,0 +1,252 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from harness import store, suites
+from harness.suites.model import Footage, Sequence, Suite
+from harness.trajectory import Status, Trajectory
+
+BASELINE = Path("results/baseline.json")
+TRUTH = np.tile([50.0, 50, 40, 40], (30, 1))
+
+
+def suite(count=4, truth=TRUTH, prefix="s"):
+    sequences = tuple(Sequence(f"{prefix}{i}", truth, Footage, size=(200, 200)) for i in range(count))
+    return Suite("yard", "Yard", "one-pass", "otb", tuple(each.name for each in sequences), sequences)
+
+
+def save(trajectories, on, name="mine"):
+    """Replace a stored run. It covers as many of the suite's sequences as there are trajectories."""
+    shutil.rmtree("results" / Path(on.name, name), ignore_errors=True)
+    writer = store.open_run(Path("results"), on, name, {}, {})
+    for sequence, trajectory in zip(on.sequences, trajectories, strict=False):
+        writer.write(sequence, [trajectory])
+    return writer.folder
+
+
+def track(*offsets, on=None, name="mine"):
+    """Store a run that is this many pixels to the right of the truth on each sequence."""
+    runs = [Trajectory(TRUTH + np.array([offset, 0, 0, 0])) for offset in offsets]
+    return save(runs, on or suite(), name)
+
+
+def supervise(*failures):
+    """Store a perfect supervised run, but for failures on these frames of its first sequence."""
+    status = np.full((4, 30), Status.TRACKED)
+    status[:, 0] = Status.INITIALISED
+    for frame in failures:
+        status[0, frame : frame + 6] = [2, 0, 0, 0, 0, 1]
+    runs = [Trajectory(np.where(row[:, None] == Status.TRACKED, TRUTH, np.nan), row) for row in status]
+    save(runs, replace(suite(), protocol="supervised", scoring="vot", eao_range=(10, 20)))
+
+
+@pytest.fixture
+def accepted(cli):
+    folder = track(5, 5, 5, 5)
+    assert cli("check", "--update").returncode == 0
+    return folder
+
+
+def edit(change):
+    content = json.loads(BASELINE.read_text())
+    change(content)
+    BASELINE.write_text(json.dumps(content))
+
+
+def test_unchanged_and_better_scores_pass_with_no_tolerance(cli, accepted):
+    assert cli("check", "--tolerance", 0).returncode == 0
+    track(5, 1, 5, 5)
+    assert cli("check", "--tolerance", 0).returncode == 0
+
+
+def test_a_drop_fails_beyond_the_tolerance_until_it_is_accepted(cli, accepted):
+    track(5, 5, 6, 5)  # One threshold of 21 fewer, on 29 of 120 frames: 0.0115.
+    done = cli("check")
+    assert done.returncode == 1
+    assert "-0.0115" in done.stdout and "lost most on s2 (0.768 to 0.722)." in done.stdout
+    assert [cli("check", "--tolerance", tolerance).returncode for tolerance in (0.0115, 0.0116)] == [1, 0]
+    cli("check", "--update")
+    assert cli("check").returncode == 0
+
+
+def test_three_ruined_sequences_in_a_hundred_fail_though_the_interval_holds_zero(cli):
+    random = np.random.default_rng(0)
+    offsets = random.uniform(2, 12, 100)
+    track(*offsets, on=suite(100))
+    cli("check", "--update")
+    offsets += random.normal(-0.1, 0.5, 100)
+    offsets[[13, 42, 77]] = 100
+    track(*offsets, on=suite(100))
+    done = cli("check")
+    assert done.returncode == 1
+    row, losses = (line.split() for line in done.stdout.splitlines() if line.startswith("Success AUC"))
+    assert float(row[5]) < float(row[4]) < -0.005 and float(row[7]) > 0
+    assert set(losses[5:17:4]) == {"s13", "s42", "s77"}
+
+
+def test_more_failures_are_worse_and_fewer_are_not(cli):
+    supervise(22)
+    cli("check", "--update")
+    supervise()
+    assert cli("check").returncode == 0
+    supervise(2, 22)
+    done = cli("check", "--tolerance", 0.5)
+    assert done.returncode == 1
+    assert [line.split()[0] for line in done.stdout.splitlines() if "WORSE" in line] == ["Robustness"]
+
+
+def test_a_score_that_becomes_undefined_fails(cli):
+    one = replace(suite(1), protocol="supervised", scoring="vot", eao_range=(10, 20))
+    status = np.array([1] + [3] * 29)
+    save([Trajectory(TRUTH, status)], one)
+    cli("check", "--update")
+    save([Trajectory(TRUTH, np.resize([1, 2, 0, 0, 0, 0], 30))], one)
+    done = cli("check", "--tolerance", 100)
+    assert done.returncode == 1
+    assert "Accuracy 1.000 n/a n/a n/a WORSE" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (shutil.rmtree, "run is missing"),
+        (lambda _: track(0, 0, 0), "no result for s3"),
+        (lambda _: track(0, 0, 0, 0, on=suite(5)), "no result for s4"),
+        (lambda _: track(0, 0, 0, on=suite(3)), "no result for s3"),
+        (lambda _: track(5, 5, 5, 5, on=suite(truth=TRUTH + 1)), "other annotations"),
+        (lambda _: edit(lambda file: file["runs"][0].update(rules="got10k")), "by the got10k rules"),
+        (lambda _: edit(lambda file: file["runs"][0]["metrics"].pop("precision")), "other measures"),
+        (lambda folder: (folder / "s1.txt").write_text("1,1,1,1\n" * 30), "s1.txt"),
+    ],
+)
+def test_a_run_that_cannot_be_compared_fails_at_any_tolerance(cli, accepted, spoil, cause):
+    spoil(accepted)
+    done = cli("check", "--tolerance", 1, "--junit", "out.xml")
+    assert done.returncode == 1
+    assert cause in done.stdout and cause in ElementTree.parse("out.xml").find(".//failure").text
+
+
+def test_a_partial_baseline_is_compared_on_its_own_sequences(cli):
+    track(5, 5)
+    assert "partial: 2 sequences" in cli("check", "--update").stdout
+    track(5, 5, 90, 90)
+    assert cli("check").returncode == 0
+    track(5, 9, 0, 0)
+    assert cli("check").returncode == 1
+
+
+def test_nothing_to_compare_is_an_error(cli):
+    assert cli("check", "--update").returncode == 2
+    assert not BASELINE.exists()
+    track(5, 5, 5, 5)
+    done = cli("check")
+    assert done.returncode == 2 and "check --update" in done.stderr
+    cli("check", "--update")
+    for arguments in ("--tracker", "mien"), ("--suite", "otb"), ("--tolerance", "nan"), ("--tolerance", -1):
+        assert cli("check", *arguments).returncode == 2
+    edit(lambda file: file["runs"].clear())
+    assert cli("check").returncode == 2
+
+
+def test_updating_from_no_runs_keeps_the_baseline(cli, accepted):
+    before = BASELINE.read_bytes()
+    shutil.rmtree(accepted)
+    assert cli("check", "--update").returncode == 2
+    assert BASELINE.read_bytes() == before
+
+
+def test_new_and_dropped_runs_are_named(cli, accepted):
+    track(90, 90, 90, 90, name="other")
+    done = cli("check")
+    assert done.returncode == 0 and "other on yard" in done.stderr
+    shutil.rmtree(accepted)
+    assert "dropped from the baseline: mine on yard" in cli("check", "--update").stderr
+    assert cli("check").returncode == 0
+
+
+def test_one_run_can_be_checked_or_accepted_alone(cli):
+    for offset in 5, 9:
+        cli("check", "--update")
+        for name in "a", "b":
+            track(*[offset] * 4, name=name)
+    assert cli("check", "--update", "--tracker", "A").returncode == 0
+    assert [cli("check", "--tracker", name, "--suite", "Yard").returncode for name in "ab"] == [0, 1]
+
+
+def test_a_part_of_otb100_can_be_gated(cli):
+    entry = suites.SUITES["otb50"]
+    otb = replace(suite(1), name="otb100", names=suites.SUITES["otb100"].names)
+    otb = replace(otb, sequences=(replace(otb.sequences[0], name=entry.names[0]),))
+    track(5, on=otb)
+    cli("check", "--update", "--suite", "otb50")
+    track(9, on=otb)
+    done = cli("check")
+    assert done.returncode == 1 and "FAIL: mine on otb50" in done.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_baseline_that_was_saved_again_gives_the_same_verdict(cli, encoding):
+    track(*range(12), on=suite(12, prefix="é"))
+    path = Path("ma référence.json")
+    cli("check", "--update", "--baseline", path)
+    track(*range(0, 24, 2), on=suite(12, prefix="é"))
+    clean = cli("check", "--baseline", path)
+    text = json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True, ensure_ascii=False)
+    path.write_text(text.replace("1.0\n", "1\n") + "\n\n", encoding, newline="\r\n")
+    assert clean.returncode == 1
+    assert cli("check", "--baseline", path) == clean
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text.replace('"runs"', '<<<<<<< HEAD\n"runs"'), "line 3"),
+        (lambda text: "", "line 1"),
+        (lambda text: "[]", "not a sound baseline"),
+        (lambda text: text.replace('"rules"', '"rule"'), "no 'rules' entry"),
+        (lambda text: text.replace('"precision": 1.0', '"precision": 0.5'), "reads 0.5, but its sequences give 1.0"),
+        (lambda text: text.replace("[1.0,1.0]", "[null,1.0]"), "no number for precision"),
+    ],
+)
+def test_a_damaged_baseline_is_named_and_can_be_written_again(cli, accepted, change, cause):
+    BASELINE.write_text(change(BASELINE.read_text()))
+    done = cli("check")
+    assert done.returncode == 2 and cause in done.stderr and "baseline.json" in done.stderr
+    cli("check", "--update")
+    assert cli("check").returncode == 0
+
+
+def test_a_newer_baseline_is_neither_read_nor_replaced(cli, accepted):
+    edit(lambda file: file.update(format_version=2))
+    for arguments in (), ("--update",):
+        done = cli("check", *arguments)
+        assert done.returncode == 2 and "format version 2" in done.stderr
+
+
+def test_a_baseline_of_format_1_opens(cli):
+    track(5, 5, 6, 5)
+    done = cli("check", "--baseline", Path(__file__).with_name("baseline-1.json"))
+    assert done.returncode == 1 and "-0.0115" in done.stdout
+
+
+def test_summaries_hold_the_verdicts_and_keep_names_as_text(cli):
+    on = suite(prefix="<b>a|b*")
+    for name in "a_b&[c]", "Fine":
+        track(5, 5, 5, 5, on=on, name=name)
+    cli("check", "--update")
+    track(5, 5, 5, 9, on=on, name="a_b&[c]")
+    assert cli("check", "--markdown", "out/summary.md", "--junit", "out/junit.xml").returncode == 1
+
+    summary = Path("out/summary.md").read_text()
+    assert summary.index(r"### FAIL: a\_b\&\[c\] on yard") < summary.index("### pass: Fine on yard")
+    assert r"lost most on \<b\>a\|b\*3 " in summary
+    root = ElementTree.parse("out/junit.xml").getroot()
+    assert (root.get("tests"), root.get("failures")) == ("6", "1")
+    (failed,) = root.findall(".//testcase[failure]")
+    assert failed.attrib == {"classname": "yard.a_b&[c]", "name": "success_auc"}
+    assert "<b>a|b*3" in failed[0].text
