@@ -25,10 +25,10 @@ ELONGATION = 6
 class Follower:
     """Follows one target at a time. Tensors stay on the device; decisions are made on the host, from small arrays."""
 
-    def __init__(self, network: Network, parameters: Parameters, streams: int, graphs: bool) -> None:
+    def __init__(self, network: Network, parameters: Parameters, streams: int) -> None:
         self.network, self.parameters = network, parameters
         self.device = network.optimizer.label.device
-        self.lane = Lane(self.device, graphs)
+        self.lane = Lane(self.device, parameters.graphs)
         self._look = self.lane.recorded(partial(frozen.look, network))
         self._refine = self.lane.recorded(partial(frozen.refine, network, parameters.refinements))
         self._learn = self.lane.recorded(partial(frozen.learn, network))

@@ -14,6 +14,10 @@ from trackers.rcft.classifier import STRIDE
 class Parameters:
     """docs/rcft.md describes each."""
 
+    preset: str = "default"
+    precision: str = "auto"
+    graphs: bool = True
+
     crop_size: int = 288
     search_factor: float = 5.0
 
@@ -107,8 +111,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def choose(stored: Mapping[str, Any], preset: str, options: Mapping[str, Any]) -> Parameters:
+def choose(stored: Mapping[str, Any], options: Mapping[str, Any]) -> Parameters:
     """The defaults, overridden by the checkpoint's settings, then by the preset's, then by the user's."""
+    preset = str(options.get("preset", "default"))
     if preset not in PRESETS:
-        raise unknown("preset", str(preset), PRESETS)
+        raise unknown("preset", preset, PRESETS)
     return configure(Parameters(), {**stored, **PRESETS[preset], **options})

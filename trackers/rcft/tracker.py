@@ -27,10 +27,7 @@ LANE_BYTES = 250 << 20
 
 
 class RCFT(OneSlot):
-    """Any of the paper's variants, as the checkpoint says. `options` are fields of `Parameters`.
-
-    Without `graphs`, a GPU takes the sequences one after another, a kernel at a time.
-    """
+    """Any of the paper's variants, as the checkpoint says. `options` are fields of `Parameters`."""
 
     suite_options: ClassVar[dict[str, dict[str, Any]]] = {
         "vot2017": {"preset": "vot2018"},
@@ -40,19 +37,11 @@ class RCFT(OneSlot):
     }
     _weights_name = "rcft"
 
-    def __init__(
-        self,
-        weights: Path | str | None = None,
-        device: str | None = None,
-        preset: str = "default",
-        precision: str = "auto",
-        graphs: bool = True,
-        **options: Any,
-    ) -> None:
-        self.device, self.graphs = choose_device(device), graphs
-        precision = choose_precision(precision, self.device)
+    def __init__(self, weights: Path | str | None = None, device: str | None = None, **options: Any) -> None:
+        self.device = choose_device(device)
         network, checkpoint = load_network(self._weights_name, weights)
-        self.parameters = choose(checkpoint.recipe.get("tracking", {}), preset, options)
+        self.parameters = choose(checkpoint.recipe.get("tracking", {}), options)
+        precision = choose_precision(self.parameters.precision, self.device)
         self.network = freeze(network, self.device, PRECISIONS[precision])
         self._generators: dict[int, np.random.Generator] = defaultdict(lambda: np.random.default_rng(0))
         self._built: dict[tuple[int, int], Follower] = {}
@@ -64,7 +53,7 @@ class RCFT(OneSlot):
             polygons=True,
             identity={
                 "weights": checkpoint.digest,
-                "parameters": asdict(self.parameters),
+                **asdict(self.parameters),
                 "device": self.device.type,
                 "precision": precision,
             },
@@ -87,7 +76,7 @@ class RCFT(OneSlot):
                 raise InputError(f"Cannot start from {region.tolist()}: expected finite numbers.")
             streams = frame.shape[2] // 3
             if (slot, streams) not in self._built:
-                self._built[slot, streams] = Follower(self.network, self.parameters, streams, self.graphs)
+                self._built[slot, streams] = Follower(self.network, self.parameters, streams)
             self._followers[slot] = self._built[slot, streams]
             self._followers[slot].start(self._tensor(frame), upright_box(region), self._generators[slot])
 
@@ -115,7 +104,7 @@ class RCFT(OneSlot):
 
     def _default_slots(self) -> int:
         """As many as fit in half the free memory, were each to have two streams."""
-        if self.device.type != "cuda" or not self.graphs:
+        if self.device.type != "cuda" or not self.parameters.graphs:
             return 1
         side = self.parameters.crop_size
         each = LANE_BYTES * (side / 288) ** 2 + 4 * CHANNELS * self.parameters.memory * (side // STRIDE) ** 2
