@@ -1,0 +1,24 @@
+"""`report`: write the site."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from harness.cli import options
+
+
+def command(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the report.")] = Path("reports"),
+    suite: options.Suites = None,
+    tracker: options.Runs = None,
+    sequences: options.Sequences = None,
+    published: Annotated[bool, Option(help="Show the published trackers beside your runs.")] = True,
+    results: options.Results = options.RESULTS,
+) -> None:
+    """Write leaderboards, comparisons, figures and tables as a static site."""
+    from harness import report
+    from harness.running.frames import cores
+
+    page = report.build(results, out, suite, tracker, options.split(sequences), published, workers=cores())
+    print(f"Report: {page}")

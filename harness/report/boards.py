@@ -1,0 +1,157 @@
+"""Which runs are compared with which: a board is a suite, or a part of one, with every run that covers it."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness import store
+from harness.errors import InputError
+from harness.report import styles
+from harness.report.styles import Style
+from harness.settings import unknown
+from harness.store import Run, SuiteFacts
+from harness.store.layout import folded
+from harness.suites import SUITES, names
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    run: Run
+    label: str
+    """Its name, told apart from a namesake among the user's runs."""
+    style: Style
+
+    @property
+    def published(self) -> bool:
+        return self.run.origin == "published"
+
+
+@dataclass(frozen=True)
+class Sibling:
+    """Another board of the same suite."""
+
+    folder: str
+    title: str
+    only_there: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    suite: SuiteFacts
+    sequences: tuple[str, ...]
+    entrants: tuple[Entrant, ...]
+    siblings: tuple[Sibling, ...] = ()
+
+    @property
+    def partial(self) -> bool:
+        return len(self.sequences) < len(self.suite.names)
+
+    @property
+    def extent(self) -> str:
+        count = len(self.suite.names)
+        return f"{len(self.sequences)} of {count} sequences" if self.partial else plural(count, "sequence")
+
+    @property
+    def title(self) -> str:
+        """The suite's title, with all that a reader of a figure must know of it."""
+        remarks = [f"partial: {len(self.sequences)} of {len(self.suite.names)}"] * self.partial
+        remarks += ["synthetic"] * (self.suite.synthetic and "synthetic" not in self.suite.title.lower())
+        return f"{self.suite.title} ({', '.join(remarks)})" if remarks else self.suite.title
+
+    @property
+    def folder(self) -> str:
+        stem = self.suite.name if self.suite.name in SUITES else f"{slug(self.suite.name)}-{digest(self.suite.name)}"
+        return f"{stem}-partial-{digest(*self.sequences)}" if self.partial else stem
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def slug(name: str) -> str:
+    """A part of a file's name that needs no quoting in a link, a shell or LaTeX. Different names can share one."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "x"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+
+
+def find_boards(
+    results: Path,
+    suites: Sequence[str] | None,
+    trackers: Sequence[str] | None,
+    sequences: Sequence[str] | None,
+    published: bool,
+) -> list[Board]:
+    """The boards for `report`'s options, the user's own suites first."""
+    everything = store.list_runs(results, published=True)
+    if suites:
+        runs = store.list_runs(results, suites, trackers, published)
+    else:
+        runs = store.list_runs(results, None, trackers, published) if trackers or not published else everything
+        # A run that was not meant for a suite within its own appears there only if it covers all of it.
+        stored = {run.suite.name for run in runs}
+        if inner := [name for name, entry in SUITES.items() if entry.within in stored]:
+            views = store.list_runs(results, inner, None, published)
+            folders = {run.folder for run in runs if run.suite.name not in inner}
+            runs = runs + [run for run in views if run.complete and run.folder in folders]
+
+    by_suite: dict[str, list[Entrant]] = defaultdict(list)
+    for entrant in _entrants(runs, everything):
+        if entrant.run.suite.scoring != "withheld" and entrant.run.sequences:
+            by_suite[entrant.run.suite.name].append(entrant)
+    if not by_suite:
+        raise InputError(f"{results} holds no such run with scores to report. Make one with `run`, `import` or `demo`.")
+    known = [name for entrants in by_suite.values() for name in entrants[0].run.suite.names]
+    for name in sequences or ():
+        if not any(names.match(name, entrant.run.suite.names) for group in by_suite.values() for entrant in group):
+            raise unknown("sequence", name, known)
+
+    order = {name: place for place, name in enumerate(SUITES)}
+    groups = sorted(by_suite, key=lambda name: (all(each.published for each in by_suite[name]), order.get(name, -1)))
+    boards = [board for name in groups for board in _boards_of(by_suite[name], sequences)]
+    if not boards:
+        raise InputError("No stored run covers any of these sequences. Check --sequences, or run them first.")
+    return boards
+
+
+def _entrants(runs: Sequence[Run], everything: Sequence[Run]) -> Iterator[Entrant]:
+    """Styles and labels come from all stored runs, so that no choice of options changes them."""
+    own = [run for run in everything if run.origin != "published"]
+    own_names = list(dict.fromkeys(folded(run.name) for run in sorted(own, key=lambda run: run.created)))
+    field = defaultdict(set)
+    for run in everything:
+        if run.origin == "published":
+            field[folded(run.name)].add(run.suite.name)
+    assigned = styles.assign(own_names, field)
+    for run in runs:
+        name, published = folded(run.name), run.origin == "published"
+        label = f"{run.name} (published)" if published and name in own_names else run.name
+        yield Entrant(run, label, assigned[name, published])
+
+
+def _boards_of(entrants: list[Entrant], requested: Sequence[str] | None) -> Iterator[Board]:
+    """One board for each set of sequences that some run covers, the largest first."""
+    # A user's suite can grow between runs.
+    every = tuple(dict.fromkeys(name for entrant in entrants for name in entrant.run.suite.names))
+    suite = replace(entrants[0].run.suite, names=every)
+    wanted = set(every)
+    if requested is not None:
+        here = [name for name in requested if names.match(name, every)]
+        wanted = set(names.resolve(here, every) if here else ())
+    covers = {entrant: frozenset(entrant.run.sequences) & wanted for entrant in entrants}
+    boards = [
+        Board(suite, tuple(name for name in every if name in part), tuple(e for e in entrants if part <= covers[e]))
+        for part in sorted(set(covers.values()) - {frozenset()}, key=lambda part: (-len(part), sorted(part)))
+    ]
+    for board in boards:
+        siblings = (
+            Sibling(other.folder, other.title, tuple(e.label for e in other.entrants if e not in board.entrants))
+            for other in boards
+            if other is not board
+        )
+        yield replace(board, siblings=tuple(siblings))

@@ -1,0 +1,169 @@
+"""The charts of a board: curves, rankings, A-R plots, radars and speed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from harness.metrics import Curve, Measure, Scores
+from harness.report.boards import Board, digest, slug
+from harness.report.drawing import Axis, Chart, Series, linear_axis, log_axis
+from harness.report.formats import show
+from harness.report.standings import Standing
+
+SENSITIVITY = 30
+"""The number of frames whose survival the A-R plot shows, as in the VOT reports."""
+SPEEDS = {"fps": "Single-stream speed", "throughput": "Batch throughput"}
+
+_CURVES = {
+    "success": ("Success plots", "Overlap threshold", "Success rate", "Area under the curve"),
+    "precision": ("Precision plots", "Location error threshold (pixels)", "Precision", "Precision at 20 pixels"),
+    "norm_precision": ("Normalised precision plots", "Normalised error threshold", "Precision", "Precision at 0.20"),
+}
+
+
+def overall(board: Board, standings: Sequence[Standing]) -> list[Chart]:
+    field = {row: standing.scores for row, standing in enumerate(standings)}
+    if board.suite.protocol == "supervised":
+        charts = [_accuracy_robustness(field, "", board.title), _expected_overlap(field, board.title)]
+    else:
+        charts = list(_curves(field, "", f"of OPE on {board.title}"))
+    return [*charts, _ranking(board, standings)]
+
+
+def by_attribute(board: Board, standings: Sequence[Standing], code: str) -> list[Chart]:
+    field = {row: each.attributes[code] for row, each in enumerate(standings) if code in each.attributes}
+    scores, name = next(iter(field.values())), board.suite.attributes[code].lower()
+    if board.suite.protocol == "supervised":
+        return [_accuracy_robustness(field, f"-{slug(code)}", f"{board.title}: {name}")]
+    return list(_curves(field, f"-{slug(code)}", f"on {board.title}: {name} ({len(scores.sequences)})"))
+
+
+def _best_first(series: Mapping[Series, float]) -> list[Series]:
+    return sorted(series, key=lambda each: -np.nan_to_num(series[each], nan=-np.inf))
+
+
+def _curve_series(row: int, curve: Curve, score: float) -> Series:
+    line = np.column_stack([curve.x, curve.y])
+    step = max(len(line) // 5, 1)
+    return Series(row, show(score), line, line[1 + 3 * row % step : -1 : step])  # Staggered, so that few coincide.
+
+
+def _curves(field: Mapping[int, Scores], suffix: str, where: str) -> Iterator[Chart]:
+    curves = {row: scores.curves() for row, scores in field.items()}
+    metrics = {row: scores.metrics() for row, scores in field.items()}
+    for name, first in next(iter(curves.values())).items():
+        title, x, y, summary = _CURVES[name]
+        scores = {row: metrics[row][first.measure] for row in field}
+        series = _best_first({_curve_series(row, curves[row][name], score): score for row, score in scores.items()})
+        axes = linear_axis(x, 0, first.x[-1]), linear_axis(y, 0, 1)
+        note = f"{'Average overlap' if first.measure == 'ao' else summary} in brackets."
+        yield Chart(slug(name) + suffix, f"{title} {where}", "curves", *axes, series, note)
+
+
+def _around(label: str, values: Sequence[float]) -> Axis:
+    """An axis for scores between 0 and 1 that is just wide enough for these."""
+    finite = [value for value in values if np.isfinite(value)] or [0, 1]
+    return linear_axis(label, max(min(finite) - 0.02, 0), min(max(finite) + 0.02, 1), extend=True)
+
+
+def _point(row: int, score: str, x: float, y: float) -> Series:
+    return Series(row, score, marks=np.array([[x, y]] if np.isfinite(x + y) else []).reshape(-1, 2))
+
+
+def _accuracy_robustness(field: Mapping[int, Scores], suffix: str, where: str) -> Chart:
+    metrics = {row: scores.metrics() for row, scores in field.items()}
+    x = {row: float(np.exp(-SENSITIVITY * values["robustness"] / 100)) for row, values in metrics.items()}
+    y = {row: values["accuracy"] for row, values in metrics.items()}
+    series = [_point(row, f"{show(y[row])}, {show(metrics[row]['robustness'])}", x[row], y[row]) for row in field]
+    axes = _around(f"Reliability (S = {SENSITIVITY})", list(x.values())), _around("Accuracy", list(y.values()))
+    note = (
+        f"Accuracy and failures per 100 frames in brackets. Reliability is the chance of tracking {SENSITIVITY} frames "
+        "without a failure, so the top right is best."
+    )
+    return Chart(f"accuracy-robustness{suffix}", f"A-R plot on {where}", "points", *axes, series, note)
+
+
+def _expected_overlap(field: Mapping[int, Scores], where: str) -> Chart:
+    series = []
+    for row, scores in field.items():
+        curve = scores.curves()["eao"]
+        length = max(len(curve.x), 2)
+        kept = np.unique(np.geomspace(1, len(curve.x), 120).round().astype(int)) - 1
+        thinned = replace(curve, x=np.log10(curve.x[kept]), y=curve.y[kept])
+        series.append(_curve_series(row, thinned, scores.metrics()["eao"]))
+    low, high = curve.span or (1, length)
+    axes = log_axis("Sequence length (frames)", 1, length), linear_axis("Expected overlap", 0, 1)
+    note = f"EAO, in brackets, is the curve's mean over the shaded lengths, {low} to {high}."
+    band = float(np.log10(low)), float(np.log10(high))
+    return Chart("eao-curve", f"Expected overlap curves on {where}", "curves", *axes, series, note, band)
+
+
+def _ranking(board: Board, standings: Sequence[Standing]) -> Chart:
+    """The best on the right, as in the VOT reports."""
+    measure = standings[0].measures[0]
+    series, ends = [], []
+    for row, standing in enumerate(standings):
+        score = standing.intervals[measure.key]
+        bar = np.array([[row + 1, score.low], [row + 1, score.high]])
+        series.append(replace(_point(row, show(score.value), row + 1, score.value), line=bar))
+        ends += [score.low, score.value, score.high]
+    axes = linear_axis("Order", len(standings) + 0.7, 0.3, whole=True), _around(measure.title, ends)
+    note = "Bars are 95% intervals. Two trackers whose bars overlap can still differ: the paired comparison decides."
+    return Chart("ranking", f"{measure.title} ranking on {board.title}", "points", *axes, series, note)
+
+
+def radars(board: Board, standings: Sequence[Standing]) -> Iterator[Chart]:
+    for measure in standings[0].measures:
+        rows = [{code: part.metrics().get(measure.key) for code, part in each.attributes.items()} for each in standings]
+        codes = [code for code in rows[0] if np.isfinite(np.array([row.get(code) for row in rows], float)).all()]
+        if len(codes) >= 3 and not measure.lower_is_better:
+            yield _radar(board, standings, measure, codes, np.array([[row[code] for code in codes] for row in rows]))
+
+
+def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes: list[str], values: np.ndarray) -> Chart:
+    """One scale serves every spoke, so that the shape shows which attributes are hard. `values` is (trackers, codes)."""
+    scale = _around("", [values.min() - 0.15 * np.ptp(values), values.max()])
+    low, high = scale.limits
+    angles = 2 * np.pi * np.arange(len(codes) + 1) / len(codes)
+    spokes = np.column_stack([np.sin(angles), np.cos(angles)])
+    series = {}
+    for row, standing in enumerate(standings):
+        outline = spokes * (np.append(values[row], values[row, 0])[:, None] - low) / (high - low)
+        score = standing.intervals[measure.key].value
+        series[Series(row, show(score), outline, outline[:-1])] = score
+    rings = {text: (value - low) / (high - low) for value, text in scale.ticks[1:]}
+    between = (spokes[0] + spokes[1]) / 2
+    labels = [(1.2 * x, 1.11 * y, code.replace("_", "\n")) for (x, y), code in zip(spokes, codes, strict=False)]
+    return Chart(
+        f"radar-{slug(measure.key)}",
+        f"{measure.title} by attribute on {board.title}",
+        "radar",
+        Axis("", (-1.45, 1.45)),
+        Axis("", (-1.25, 1.25)),
+        _best_first(series),
+        f"Overall score in brackets. The centre is {low:g} and the rim {high:g}.",
+        guides=[*(spokes * radius for radius in rings.values()), *(np.array([(0, 0), end]) for end in spokes[:-1])],
+        labels=[*labels, *((*(between * radius).tolist(), text) for text, radius in rings.items())],
+    )
+
+
+def speeds(board: Board, standings: Sequence[Standing]) -> Iterator[Chart]:
+    """One chart for each kind of speed on each known machine, since speeds from different ones say nothing."""
+    measure = standings[0].measures[0]
+    for kind, title in SPEEDS.items():
+        machines = defaultdict(dict[int, float])
+        for row, standing in enumerate(standings):
+            if standing.hardware and (speed := getattr(standing.run, kind)):
+                machines[standing.hardware][row] = speed
+        for hardware, rates in machines.items():
+            scores = {row: standings[row].intervals[measure.key].value for row in rates}
+            series = [
+                _point(row, f"{show(scores[row])}, {rate:,.1f} fps", np.log10(rate), scores[row])
+                for row, rate in rates.items()
+            ]
+            x = log_axis(f"{title} (frames per second)", min(rates.values()) / 2.5, max(rates.values()) * 2.5)
+            y = _around(measure.title, list(scores.values()))
+            heading = f"{measure.title} against speed on {board.title}\n{hardware}"
+            yield Chart(f"{slug(title)}-{digest(hardware)}", heading, "points", x, y, series)

@@ -1,0 +1,87 @@
+"""A chart as plain geometry. `figures` draws it for the paper and assets/charts.js for the screen."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from harness.arrays import Floats
+
+
+def no_points() -> Floats:
+    return np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    limits: tuple[float, float]
+    ticks: tuple[tuple[float, str], ...] = ()
+    log: bool = False
+    """Whether positions are the base-10 logarithms of the values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    tracker: int
+    """The tracker's row in the leaderboard."""
+    score: str
+    """What the legend shows beside its name."""
+    line: Floats = field(default_factory=no_points)
+    """(n, 2) points to join. NaN breaks the line."""
+    marks: Floats = field(default_factory=no_points)
+    """(m, 2) points that get the tracker's marker."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    name: str
+    """The stem of its files."""
+    title: str
+    kind: Literal["curves", "points", "radar", "timeline"]
+    """In a chart of points, a line is an error bar."""
+    x: Axis
+    y: Axis
+    series: list[Series]
+    """In the order of the legend."""
+    note: str = ""
+    """How to read it."""
+    band: tuple[float, float] | None = None
+    """A range of x to shade."""
+    guides: list[Floats] = field(default_factory=list)
+    """(n, 2) grid lines, for a chart without axes."""
+    labels: list[tuple[float, float, str]] = field(default_factory=list)
+
+    def for_browser(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "x": vars(self.x),
+            "y": vars(self.y),
+            "series": [[series.tracker, _flat(series.line), _flat(series.marks)] for series in self.series],
+            "band": self.band,
+            "guides": [_flat(guide) for guide in self.guides],
+            "labels": self.labels,
+        }
+
+
+def linear_axis(label: str, low: float, high: float, *, extend: bool = False, whole: bool = False) -> Axis:
+    """An axis with round ticks. `extend` widens it to the next of them, and `whole` keeps them to integers."""
+    values = MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole).tick_values(min(low, high), max(low, high)).round(9)
+    if extend:
+        low, high = values[0], values[-1]
+    ticks = tuple((float(value), f"{value + 0:g}") for value in values if min(low, high) <= value <= max(low, high))
+    return Axis(label, (float(low), float(high)), ticks)
+
+
+def log_axis(label: str, low: float, high: float) -> Axis:
+    """An axis for the logarithms of values from `low` to `high`."""
+    first, last = np.log10([low, high])
+    steps = (1, 2, 5) if last - first < 2.5 else (1,)
+    values = [step * 10.0**power for power in range(int(np.floor(first)), int(last) + 1) for step in steps]
+    ticks = tuple((float(np.log10(value)), f"{value:g}") for value in values if low <= value <= high)
+    return Axis(label, (float(first), float(last)), ticks, log=True)
+
+
+def _flat(points: Floats) -> list[float | None]:
+    return [None if value != value else value for value in points.round(4).ravel().tolist()]

@@ -1,0 +1,148 @@
+"""One sequence in detail: overlap over time, and the frames on which trackers lost the target."""
+
+import io
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from harness.arrays import Floats, Ints
+from harness.errors import InputError
+from harness.report.boards import Board, slug
+from harness.report.drawing import Chart, Series, linear_axis
+from harness.report.formats import show
+from harness.report.standings import Standing
+from harness.running.frames import frames_at
+
+log = logging.getLogger(__name__)
+
+SHOTS = 4
+THUMBNAIL = 480, 360
+MOST_POINTS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A run's first repetition over N frames."""
+
+    overlaps: Floats
+    """(N,), NaN where the frame is not scored."""
+    failures: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    frame: int
+    jpeg: bytes
+    size: tuple[int, int]
+    """The frame's own width and height, in which the outlines are given."""
+    truth: Floats
+    """(4, 2) corners, or none."""
+    outlines: Mapping[int, Floats]
+    """The same for each row of the leaderboard."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    name: str
+    stem: str
+    """The stem of its files."""
+    traces: Mapping[int, Trace]
+    chart: Chart
+    shots: list[Shot]
+
+
+def details(board: Board, standings: Sequence[Standing]) -> list[Detail]:
+    """Each sequence, if some run keeps its boxes. Published runs keep only scores."""
+    found = []
+    for index, name in enumerate(board.sequences):
+        overlaps = {row: standing.run.overlaps(name) for row, standing in enumerate(standings)}
+        traces = {row: _trace(standings[row], name, each) for row, each in overlaps.items() if each is not None}
+        if traces:
+            stem = f"{index + 1}-{slug(name)}"
+            chart = _timeline(board, name, stem, traces)
+            found.append(Detail(name, stem, traces, chart, _shots(board, standings, name, traces)))
+    return found
+
+
+def _trace(standing: Standing, name: str, overlaps: Floats) -> Trace:
+    if standing.run.suite.protocol == "supervised":
+        return Trace(overlaps, np.asarray(standing.run.failures(name), np.int64))
+    scored = np.flatnonzero(~np.isnan(overlaps))
+    lost = overlaps[scored] == 0
+    return Trace(overlaps, scored[lost & ~np.append(False, lost[:-1])])
+
+
+def _timeline(board: Board, name: str, stem: str, traces: Mapping[int, Trace]) -> Chart:
+    series = []
+    for row, trace in traces.items():
+        # A long sequence shows the worst frame of each stretch, so that no dip is smoothed away.
+        starts = np.arange(0, len(trace.overlaps), -(-len(trace.overlaps) // MOST_POINTS))
+        line = np.column_stack([starts + 1, np.fmin.reduceat(trace.overlaps.astype(float), starts).round(3)])
+        scored = trace.overlaps[~np.isnan(trace.overlaps)]
+        marks = np.column_stack([trace.failures + 1, np.zeros(len(trace.failures))])
+        series.append(Series(row, show(float(scored.mean()) if len(scored) else None), line, marks))
+    frames = max(len(trace.overlaps) for trace in traces.values())
+    axes = linear_axis("Frame", 1, max(frames, 2), whole=True), linear_axis("Overlap", 0, 1)
+    failure = "a failure" if board.suite.protocol == "supervised" else "where the overlap falls to zero"
+    note = f"Mean overlap of the first repetition in brackets. A marker shows {failure}; gaps are not scored."
+    return Chart(f"overlap-{stem}", f"Overlap on {name}, {board.title}", "timeline", *axes, series, note)
+
+
+def moments(traces: Sequence[Trace], lead: int = 0) -> list[int]:
+    """Up to `SHOTS` frames, well apart: `lead` before first failures, then before later ones, then the worst."""
+    failures = sorted((turn, max(int(frame) - lead, 0)) for each in traces for turn, frame in enumerate(each.failures))
+    worst = np.argsort(np.fmin.reduce([trace.overlaps for trace in traces]), kind="stable").tolist()
+    chosen: list[int] = []
+    for candidates, gap in ([frame for _, frame in failures], len(worst) / 30), (worst, len(worst) / (2 * SHOTS)):
+        for frame in candidates:
+            if len(chosen) < SHOTS and all(abs(frame - other) > gap for other in chosen):
+                chosen.append(frame)
+    return sorted(chosen)
+
+
+def _shots(board: Board, standings: Sequence[Standing], name: str, traces: Mapping[int, Trace]) -> list[Shot]:
+    # A supervised run records no region on the frame of a failure, so the frame before it is shown.
+    frames = moments(list(traces.values()), lead=int(board.suite.protocol == "supervised"))
+    for run in {standings[row].run.provenance.get("data"): standings[row].run for row in traces}.values():
+        for sequence in run.dataset.sequences if run.dataset else ():
+            if sequence.name != name or len(sequence.truth) <= frames[-1]:
+                continue
+            try:
+                footage = sequence.footage()
+                regions = {row: standings[row].run.trajectories(name)[0].regions for row in traces}
+            except InputError:
+                continue  # Annotations without frames are usual, and scores may be copied without their boxes.
+            try:
+                images = frames_at(footage, frames)
+            except InputError as error:
+                log.warning("%s is shown without frames. %s", name, error)
+                return []
+            return [
+                Shot(
+                    frame,
+                    _thumbnail(Image.fromarray(image)),
+                    (image.shape[1], image.shape[0]),
+                    _outline(sequence.truth[frame]),
+                    {row: _outline(each[frame]) for row, each in regions.items()},
+                )
+                for frame, image in zip(frames, images, strict=True)
+            ]
+    return []
+
+
+def _thumbnail(image: Image.Image) -> bytes:
+    image.thumbnail(THUMBNAIL, Image.Resampling.BILINEAR, reducing_gap=1)
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=82)
+    return content.getvalue()
+
+
+def _outline(region: Floats) -> Floats:
+    if len(region) == 8 and np.isfinite(region).all():
+        return region.reshape(4, 2)
+    if not np.isfinite(region[:4]).all() or min(region[2:4]) <= 0:
+        return np.empty((0, 2))
+    return region[:2] + region[2:4] * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])

@@ -1,0 +1,57 @@
+"""Rendering the templates, with everything escaped."""
+
+import shlex
+from functools import cache
+from typing import Any
+
+import jinja2
+from matplotlib.markers import MarkerStyle
+
+from harness.report import tables
+from harness.report.boards import plural
+from harness.report.formats import show
+from harness.report.pictures import SHADES
+from harness.suites.names import listed
+
+
+def render(template: str, path: str, **values: Any) -> dict[str, bytes]:
+    """The page at `path` within the site."""
+    return {path: _templates().get_template(template).render(root="../" * path.count("/"), **values).encode()}
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {
+        "score": show,
+        "bounds": tables.bounds,
+        "heading": tables.heading,
+        "decimals": tables.decimals,
+        "plural": plural,
+        "listed": listed,
+        "quoted": shlex.quote,
+        "marker": _marker,
+        "points": _points,
+    }
+    environment.globals["SHADES"] = SHADES
+    return environment
+
+
+def _points(corners: Any) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in corners.tolist())
+
+
+@cache
+def _marker(shape: str) -> str:
+    """The points of an SVG polygon with the outline of a matplotlib marker."""
+    marker = MarkerStyle(shape)
+    size = 10 if shape == "*" else 7
+    return _points(marker.get_path().transformed(marker.get_transform().scale(size, -size)).to_polygons()[0])

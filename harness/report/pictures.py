@@ -1,0 +1,102 @@
+"""The figures for the paper that are made of pixels: the heat map, and strips of frames with boxes."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Polygon, Rectangle
+from PIL import Image
+
+from harness.arrays import Floats
+from harness.metrics import Measure
+from harness.report.drilldown import SHOTS, Detail
+from harness.report.formats import Table
+from harness.report.paper import POINTS, SMALL, Legend, pen, save, text_width
+from harness.report.styles import Style
+
+SHADES = "#b2182b", "#d6604d", "#f4a582", "#fddbc7", "#f3efec", "#dcebf3", "#b5d6e8", "#82b9d9", "#4393c3", "#2166ac"
+"""From worst to best, in hues that readers who confuse red and green can tell apart."""
+TRUTH = Style("#ffffff", (), "", True, 1.9)
+
+_FAILURES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4+"}
+_FAILURE_SHADES = np.array([7, 3, 2, 1, 0])
+
+
+def shades(values: Floats, measure: Measure) -> Floats:
+    """The index in `SHADES` of each score, or of each count of failures. NaN stays NaN."""
+    known = np.nan_to_num(values)
+    if measure.lower_is_better:
+        indices = _FAILURE_SHADES[np.ceil(known).astype(int).clip(max=max(_FAILURES))]
+    else:
+        indices = (known * len(SHADES)).astype(int).clip(max=len(SHADES) - 1)
+    return np.where(np.isnan(values), np.nan, indices)
+
+
+def shade_key(measure: Measure) -> list[tuple[int, str]]:
+    """Each shade in use, with the count that it stands for or the score at which it starts."""
+    if measure.lower_is_better:
+        return list(zip(_FAILURE_SHADES.tolist(), _FAILURES.values(), strict=True))
+    return [(index, f"{index / len(SHADES):.1f}") for index in range(len(SHADES))]
+
+
+def _page(width: float, height: float) -> tuple[Figure, Axes]:
+    """An empty figure, and axes that measure it in points from the top left."""
+    figure = Figure((width / POINTS, height / POINTS))
+    return figure, figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0), autoscale_on=False, frame_on=False, xticks=[], yticks=[])
+
+
+def heat_map(table: Table, measure: Measure) -> dict[str, bytes]:
+    """A table of sequences by trackers, turned so that the sequences run across the page."""
+    sequences, scores = table.frame.iloc[:, 0], table.frame.iloc[:, 1:]
+    column, row, small = max(7, min(24, 360 / len(sequences))), 11, 6.5
+    left, top = max(map(text_width, scores)) + 10, 42
+    right, bottom = left + column * len(sequences), top + row * len(scores.columns)
+    width = max(right, left + 250, left + text_width(table.caption, 11)) + 8
+    figure, page = _page(width, bottom + max(text_width(name, small) for name in sequences) + 10)
+
+    colours = ListedColormap(SHADES)
+    cells = shades(scores.to_numpy(float).T, measure)
+    box = left, right, bottom, top
+    page.imshow(cells, colours, vmin=-0.5, vmax=len(SHADES) - 0.5, extent=box, interpolation="none", aspect="auto")
+    page.text(left, 15, table.caption.removesuffix("."), fontsize=11)
+    for place, (shade, text) in enumerate(shade_key(measure)):
+        page.add_artist(Rectangle((left + 25 * place, 24), 25, 11, facecolor=SHADES[shade]))
+        ink = "black" if 1 < shade < len(SHADES) - 2 else "white"
+        page.text(left + 25 * (place + 0.5), 32, text, fontsize=7.5, ha="center", color=ink)
+    for place, label in enumerate(scores):
+        page.text(left - 4, top + row * (place + 0.75), label, fontsize=SMALL, ha="right")
+    for place, name in enumerate(sequences):
+        page.text(left + column * (place + 0.5), bottom + 3, name, fontsize=small, rotation=90, ha="center", va="top")
+    return save(figure, table.name)
+
+
+def strips(details: Sequence[Detail], trackers: Sequence[tuple[str, Style]], title: str) -> dict[str, bytes]:
+    """A row of frames for each sequence, with the box of each tracker."""
+    width, gap, top = 128.0, 3.0, 20.0
+    heights = [width * detail.shots[0].size[1] / detail.shots[0].size[0] for detail in details]
+    items = [trackers[row] for row in details[0].traces]
+    across = max(1, int(SHOTS * width // Legend(items, len(items)).size[0]))
+    legend = Legend(items, -(-len(items) // across))
+    size = SHOTS * (width + gap) + gap, top + sum(heights) + gap * len(details) + legend.size[1] + 8
+    figure, page = _page(*size)
+    page.text(size[0] / 2, 14, f"{title}: the truth is in white", fontsize=11, ha="center")
+    for detail, height in zip(details, heights, strict=True):
+        for place, shot in enumerate(detail.shots):
+            left = gap + place * (width + gap)
+            image = np.asarray(Image.open(io.BytesIO(shot.jpeg)))
+            page.imshow(image, extent=(left, left + width, top + height, top), interpolation="none", aspect="auto")
+            border = Rectangle((left, top), width, height, transform=page.transData)
+            outlines = [(shot.truth, TRUTH), *((shot.outlines[row], trackers[row][1]) for row in reversed(detail.traces))]
+            for corners, style in (pair for pair in outlines if len(pair[0])):
+                line = {key: pen(style)[key] for key in ("color", "linestyle")}
+                outline = Polygon(corners * (width, height) / shot.size + (left, top), fill=False, linewidth=1.1, **line)
+                page.add_artist(outline).set_clip_path(border)
+            plate = {"facecolor": "#000000a0", "linewidth": 0, "pad": 1.5}
+            label = f"{detail.name} " * (place == 0) + f"#{shot.frame + 1}"
+            page.text(left + 3, top + 9, label, fontsize=7.5, color="white", bbox=plate)
+        top += height + gap
+    legend.add_to(figure, (size[0] - legend.size[0]) / 2, legend.size[1] + 4)
+    return save(figure, "qualitative")

@@ -1,0 +1,58 @@
+"""Where a run came from, in words. A report is made to be shared, so it names no folder of this machine."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harness.store import Run
+from harness.suites import SUITES, names
+
+ORIGINS = {"run": "run here", "imported": "imported", "published": "published"}
+
+# Public training sets with videos of their own: DAVIS's "dog" is not OTB's "Dog".
+_APART = {"coco", "cutouts", "davis", "got10k", "lasot", "photos", "trackingnet", "vid"}
+_FOLDERS = re.compile(r"(?:^|(?<=\"))(?:[A-Za-z]:|~)?[/\\][^\"]*[/\\]")
+
+
+def training_overlap(run: Run, sequences: Sequence[str]) -> list[str] | None:
+    """Those of `sequences` that have a namesake in the run's training data, or None if it does not list that data."""
+    if not (trained_on := run.provenance.get("trained_on")):
+        return None
+    suite = run.suite.name
+    seen = {
+        names.key(name)
+        for kind, listed in _by_kind(trained_on).items()
+        if kind not in _APART or suite.startswith(kind) or suite not in SUITES
+        for name in listed
+    }
+    return [name for name in sequences if names.key(name) in seen]
+
+
+def describe(run: Run, rules: str, overlap: list[str] | None, other_annotations: Sequence[str]) -> dict[str, str]:
+    """Terms with their text, for those that apply."""
+    trained_on = _by_kind(run.provenance.get("trained_on") or {})
+    settings = {key: value for key, value in run.identity.items() if key != "weights" and not isinstance(value, dict)}
+    terms = {
+        "Rules": rules,
+        "Run is": "complete" if run.complete else f"partial: {len(run.sequences)} of {len(run.suite.names)} sequences",
+        "Source": run.provenance.get("source"),
+        "Commit": run.provenance.get("commit"),
+        "Aligned": names.listed(run.provenance.get("aligned") or (), 4),
+        "Stored": run.created[:10],
+        "Weights": run.provenance.get("weights"),
+        "Hardware": run.provenance.get("hardware"),
+        "Trained on": ", ".join(f"{kind} ({len(listed):,})" for kind, listed in trained_on.items()),
+        "Training overlap": "unknown" if overlap is None else names.listed(overlap) or "none by name",
+        "Other annotations": names.listed(other_annotations),
+        "Settings": run.origin == "run" and ", ".join(f"{key}={_setting(value)}" for key, value in settings.items()),
+    }
+    return {term: str(text) for term, text in terms.items() if text}
+
+
+def _by_kind(trained_on: Mapping[str, Sequence[str]] | Sequence[str]) -> Mapping[str, Sequence[str]]:
+    return trained_on if isinstance(trained_on, Mapping) else {"sequences": trained_on}
+
+
+def _setting(value: Any) -> str:
+    return _FOLDERS.sub("", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

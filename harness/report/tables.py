@@ -1,0 +1,162 @@
+"""The tables of a board, and the overview of all boards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from harness.metrics import MEASURES, Measure, statistics
+from harness.metrics.statistics import Interval
+from harness.report.boards import Board, slug
+from harness.report.charts import SPEEDS
+from harness.report.formats import MISSING, Table, podium, show
+from harness.report.standings import Standing, reference
+
+SPEED_COLUMNS = {"fps": "Single-stream fps", "throughput": "Batch fps"}
+
+
+def heading(measure: Measure) -> str:
+    return f"{measure.title} {'↓' if measure.lower_is_better else '↑'}"
+
+
+def decimals(measure: Measure) -> int:
+    """Three, but one for a count, which is fractional only as a mean over repetitions."""
+    return 3 if measure.headline else 1
+
+
+def bounds(interval: Interval) -> str:
+    return MISSING if np.isnan(interval.low) else f"[{show(interval.low)}, {show(interval.high)}]"
+
+
+def _about(board: Board, standings: Sequence[Standing]) -> str:
+    return f"{board.title}, {standings[0].scores.rules} rules"
+
+
+def leaderboard(board: Board, standings: Sequence[Standing]) -> Table:
+    measures = standings[0].scores.measures
+    frame = pd.DataFrame({"Tracker": [each.label for each in standings], "Rank": [each.rank for each in standings]})
+    places, extras = [], {}
+    for measure in measures:
+        intervals = [each.intervals[measure.key] for each in standings]
+        frame[heading(measure)] = [interval.value for interval in intervals]
+        places.append(podium(frame[[heading(measure)]], measure.lower_is_better, decimals(measure)))
+        extras[f"{measure.title} low"] = [interval.low for interval in intervals]
+        extras[f"{measure.title} high"] = [interval.high for interval in intervals]
+        if measure is measures[0]:
+            frame["95% interval"] = [bounds(interval) for interval in intervals]
+    for kind in SPEEDS:
+        speeds = np.array([getattr(each.run, kind) for each in standings], float)
+        machines = {each.hardware for each, speed in zip(standings, speeds, strict=True) if speed > 0}
+        if machines:
+            frame[SPEED_COLUMNS[kind]] = speeds
+        if len(machines) == 1 and all(machines):
+            places.append(podium(frame[[SPEED_COLUMNS[kind]]], decimals=1))
+    details = pd.DataFrame(extras).join(pd.DataFrame([_provenance(each) for each in standings]))
+    caption = f"Results on {_about(board, standings)}.{_speed_remark(standings)}{_cautions(standings)}"
+    digits = {"Rank": 0} | dict.fromkeys(SPEED_COLUMNS.values(), 1) | {heading(m): decimals(m) for m in measures}
+    return Table("leaderboard", caption, frame.join(details), pd.concat(places, axis=1), digits, tuple(details))
+
+
+def _provenance(standing: Standing) -> dict[str, object]:
+    overlap = standing.training_overlap
+    return {
+        "Cannot be told from": "; ".join(standing.tied),
+        "Lost frames": standing.scores.lost_frames,
+        "Origin": standing.origin,
+        "Rules": standing.scores.rules,
+        "Weights": standing.weights,
+        "Hardware": standing.hardware,
+        "Sequences scored": len(standing.scores.sequences),
+        "Run is": "complete" if standing.run.complete else "partial",
+        "Training overlap": "unknown" if overlap is None else "; ".join(overlap) or "none",
+    }
+
+
+def _speed_remark(standings: Sequence[Standing]) -> str:
+    machines = {each.hardware for each in standings if each.run.fps or each.run.throughput}
+    if len(machines) == 1 and all(machines):
+        return f" Speeds are on {machines.pop()}."
+    return " Speeds come from different or unknown hardware, and are not ranked." if machines else ""
+
+
+def _cautions(standings: Sequence[Standing]) -> str:
+    """What would make the table mislead if it were quoted without the page."""
+    flagged = {
+        "Trained on some of these sequences": [each.label for each in standings if each.training_overlap],
+        "Scored with other annotations": [each.label for each in standings if each.other_annotations],
+    }
+    return "".join(f" {caution}: {', '.join(labels)}." for caution, labels in flagged.items() if labels)
+
+
+def attributes(board: Board, standings: Sequence[Standing]) -> Iterator[Table]:
+    """For each measure, trackers by attributes or tags."""
+    kind = "tag" if board.suite.protocol == "supervised" else "attribute"
+    metrics = [{code: part.metrics() for code, part in each.attributes.items()} for each in standings]
+    labels = pd.DataFrame({"Tracker": [each.label for each in standings]})
+    for measure in standings[0].scores.measures if any(metrics) else ():
+        scores = pd.DataFrame(
+            {"All": each.intervals[measure.key].value}
+            | {code: values[measure.key] for code, values in parts.items() if measure.key in values}
+            for each, parts in zip(standings, metrics, strict=True)
+        )
+        yield Table(
+            f"attributes-{slug(measure.key)}",
+            f"{heading(measure)} by {kind} on {_about(board, standings)}.",
+            labels.join(scores),
+            podium(scores, measure.lower_is_better, decimals(measure)),
+            dict.fromkeys(scores, decimals(measure)),
+        )
+
+
+def sequences(board: Board, standings: Sequence[Standing], measure: Measure) -> Table:
+    """Sequences by trackers, the hardest sequence first."""
+    scores = pd.DataFrame({each.label: each.scores.per_sequence()[measure.key] for each in standings})
+    order = (measure.sign * scores.mean(axis=1)).sort_values(kind="stable").index
+    scores = scores.loc[order].reset_index(drop=True)
+    names = pd.DataFrame({"Sequence name" if "Sequence" in scores else "Sequence": np.array(board.sequences)[order]})
+    return Table(
+        f"sequences-{slug(measure.key)}",
+        f"{heading(measure)} by sequence on {_about(board, standings)}.",
+        names.join(scores),
+        podium(scores.T, measure.lower_is_better, decimals(measure)).T,
+        dict.fromkeys(scores, decimals(measure)),
+    )
+
+
+def sequence_measures(board: Board, standings: Sequence[Standing]) -> list[Measure]:
+    """EAO means little on one sequence, so VOT shows its two ingredients."""
+    if board.suite.protocol == "supervised":
+        return [MEASURES["failures"], MEASURES["accuracy"]]
+    return standings[0].measures[:1]
+
+
+def differences(board: Board, standings: Sequence[Standing]) -> Table:
+    base, measure = reference(standings), standings[0].measures[0]
+    rows = []
+    for other in standings:
+        if other is not base:
+            paired = statistics.compare(base.scores, other.scores, measure.key)
+            verdict = f"{(base if paired.difference.value > 0 else other).label} is better"
+            score, difference = other.intervals[measure.key].value, paired.difference
+            rows.append((other.label, score, difference.value, bounds(difference), verdict if paired.distinct else "too close to call"))
+    frame = pd.DataFrame(rows, columns=["Tracker", heading(measure), "Difference", "95% interval", "Verdict"])
+    caption = (
+        f"{measure.title} of {base.label} ({show(base.intervals[measure.key].value)}) minus that of each other "
+        f"tracker on {_about(board, standings)}, with paired bootstrap intervals."
+    )
+    return Table("differences", caption, frame, podium(frame[[heading(measure)]]))
+
+
+def overview(field: Mapping[Board, Sequence[Standing]]) -> Table:
+    """Trackers by boards: the user's own first, and each group in the order of the first board that it is on."""
+    scores: dict[str, dict[str, float]] = {}
+    published: dict[str, bool] = {}
+    for board, standings in field.items():
+        measure = standings[0].measures[0]
+        column = f"{board.title}: {measure.title}"
+        column += f" ({board.folder})" * (column in scores)
+        scores[column] = {each.label: each.intervals[measure.key].value for each in standings}
+        for each in standings:
+            published.setdefault(each.label, each.published)
+    frame = pd.DataFrame(scores).loc[sorted(published, key=published.__getitem__)].rename_axis("Tracker").reset_index()
+    return Table("overview", "Trackers by suites, under the official rules.", frame, podium(frame[list(scores)]))
