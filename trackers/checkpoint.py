@@ -18,7 +18,7 @@ from harness.files import atomic
 
 FORMAT = 1
 MAX_BYTES = 8 << 30
-PICKLED = (".pth", ".pt")
+PICKLED = (".pth", ".pt", ".tar")
 _HEADER = "tracker-harness"
 _SMALLEST_QUANTISED = 4096
 
@@ -121,6 +121,8 @@ def _unpickle(path: Path) -> dict[str, Tensor]:
         tensors = None
     except Exception as error:  # What torch raises for a damaged file depends on where the damage is.
         raise InputError(f"{path} is damaged, or is not a PyTorch file ({type(error).__name__}).") from None
+    if isinstance(tensors, dict):
+        tensors = tensors.get("net", tensors.get("state_dict", tensors))
     if not isinstance(tensors, dict) or not all(type(k) is str and isinstance(v, Tensor) for k, v in tensors.items()):
         raise InputError(
             f"{path} is not a plain dictionary of tensors. Other pickled objects are never loaded, since they can "

@@ -53,18 +53,39 @@ ARCHITECTURES = {
 }
 
 
+class _Convolution(nn.Conv2d):
+    """A convolution of the backbone, which in training takes two short cuts to the same result."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(images)
+        weight = self.weight
+        if self.stride == (2, 2):
+            # 11x11 with stride 2 on 3 channels is 6x6 on 12. Padded to 16, that suits tensor cores.
+            images, weight = (
+                F.pad(F.pixel_unshuffle(F.pad(x, (0, 1, 0, 1)), 2), (0, 0, 0, 0, 0, 4)) for x in (images, weight)
+            )
+            images = images.contiguous(memory_format=torch.channels_last)
+        # A bias in front of batch norm has no effect, so it is frozen at zero and not worth a pass over the output.
+        bias = self.bias if self.bias is not None and self.bias.requires_grad else None
+        return F.conv2d(images, weight, bias, groups=self.groups)
+
+
 def _block(architecture: Architecture, layer: int) -> nn.Sequential:
     """One layer of Table 1. Features leave the last without a ReLU, so that a mismatch can score below zero."""
     inputs, outputs = (3, *architecture.channels)[layer - 1 : layer + 1]
     groups = architecture.groups if layer in (2, 4, 5) else 1
     last = layer == architecture.layers[-1]
-    block = nn.Sequential(nn.Conv2d(inputs, outputs, KERNELS[layer - 1], 2 if layer == 1 else 1, groups=groups))
+    block = nn.Sequential(_Convolution(inputs, outputs, KERNELS[layer - 1], 2 if layer == 1 else 1, groups=groups))
     if architecture.final_norm or not last:
-        block.append(nn.BatchNorm2d(outputs, eps=1e-6, momentum=0.05))
+        block.append(norm := nn.BatchNorm2d(outputs, eps=1e-6, momentum=0.05))
+        nn.init.zeros_(block.get_parameter("0.bias")).requires_grad_(False)
+        # Responses that start too large are cut down by shutting the attention gate, which then never opens.
+        nn.init.constant_(norm.weight, 0.6 if last else 1)
+    if layer <= 2:
+        block.append(nn.MaxPool2d(3, 2))  # Before the ReLU, which gives the same on a quarter of the values.
     if not last:
         block.append(nn.ReLU(inplace=True))
-    if layer <= 2:
-        block.append(nn.MaxPool2d(3, 2))
     return block
 
 
@@ -92,6 +113,9 @@ class Refinement(nn.Module):
             )
         if architecture.attention:
             self.attention = nn.Sequential(nn.Linear(fused, width // 2), nn.ReLU(), nn.Linear(width // 2, width))
+        for module in filter(None, (self.residual, self.attention)):
+            for parameter in module[-1].parameters():
+                nn.init.zeros_(parameter)  # It starts with no residual and the gate half open.
 
     def forward(self, layers: dict[str, Tensor]) -> Tensor:
         """Refine the last of the backbone's outputs, (B, C, n, n), keeping its shape."""
@@ -120,7 +144,7 @@ class SiameseNetwork(nn.Module):
         layers = range(1, architecture.layers[-1] + 1)
         self.backbone = nn.Sequential(OrderedDict((f"conv{n}", _block(architecture, n)) for n in layers))
         self.refine = Refinement(architecture) if architecture.residual or architecture.attention else None
-        self.bias = nn.Parameter(torch.zeros(()))  # For the logistic loss only; tracking leaves it out.
+        self.bias = nn.Parameter(torch.tensor(-3.0))  # For the logistic loss only; tracking leaves it out.
 
     def embed(self, images: Tensor, refine: bool) -> Tensor:
         """(B, 3, S, S) RGB from 0 to 255 gives (B, C, n, n) features, refined if asked and if the network can."""

@@ -1,0 +1,55 @@
+"""Which sequence each sample of a run comes from. It follows from the seed alone, so any step can be made again."""
+
+import functools
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from harness.arrays import Ints
+from harness.errors import InputError
+from harness.settings import unknown
+from trackers.training.readers import KINDS
+from trackers.training.task import Schedule
+from trackers.training.track import Track
+
+
+def read_mix(items: Collection[str]) -> dict[str, float]:
+    """The weights in `kind:weight` items."""
+    weights = {}
+    for item in items:
+        kind, _, text = str(item).strip().partition(":")
+        try:
+            weights[kind] = float(text)
+        except ValueError:
+            weights[kind] = math.nan
+        if not 0 < weights[kind] < math.inf:
+            raise InputError(f"Option mix takes kinds with weights above 0, like got10k:3,photos:1, but got {item!r}.")
+        if kind not in KINDS:
+            raise unknown("kind of training data", kind, KINDS)
+    return weights
+
+
+class Sampler:
+    """Each epoch gives every kind of data its share, and every sequence of a kind its turn, in a random order."""
+
+    def __init__(self, data: Mapping[str, list[Track]], schedule: Schedule, seed: int) -> None:
+        self.tracks = [track for tracks in data.values() for track in tracks]
+        self.seed, self.epoch_size = seed, schedule.samples or schedule.per_sequence * len(self.tracks)
+        self._counts, mix = np.array([len(tracks) for tracks in data.values()]), read_mix(schedule.mix)
+        weights = np.array([mix.get(kind, 1.0) for kind in data]) if mix else self._counts
+        self._quotas = np.diff(np.round(weights.cumsum() / weights.sum() * self.epoch_size), prepend=0).astype(int)
+        self._order = functools.lru_cache(4)(self._shuffled)
+
+    def draw(self, sample: int) -> tuple[int, np.random.Generator]:
+        """The index of a sample's track, and a generator for the rest of its choices."""
+        epoch, place = divmod(sample, self.epoch_size)
+        return int(self._order(epoch)[place]), np.random.default_rng([self.seed, 0, sample])
+
+    def _shuffled(self, epoch: int) -> Ints:
+        random, firsts = np.random.default_rng([self.seed, 1, epoch]), self._counts.cumsum() - self._counts
+        turns = [
+            first + np.resize(random.permutation(count), quota)
+            for first, count, quota in zip(firsts, self._counts, self._quotas, strict=True)
+        ]
+        return random.permutation(np.concatenate(turns))
