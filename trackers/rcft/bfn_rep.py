@@ -60,39 +60,6 @@ class BranchedConv(nn.Module):
         return conv
 
 
-class BlendedNorm(nn.Module):
-    """Moves from a pretrained batch norm to a batch-free one as `share` rises from 0 to 1.
-
-    An abrupt swap would ruin the pretrained features. To shorten the way, the batch-free norm starts with the scale
-    and shift that make the two agree on a sample whose statistics are the batch norm's running ones.
-    """
-
-    share: Tensor
-
-    def __init__(self, batch: nn.BatchNorm2d, kind: str) -> None:
-        super().__init__()
-        self.batch, self.free = batch, batch_free(kind, batch.num_features)
-        self.register_buffer("share", torch.zeros(()))
-        assert batch.running_mean is not None and batch.running_var is not None
-        with torch.no_grad():
-            mean, variance, weight, bias = (
-                values.view(self.free.num_groups, -1)
-                for values in (batch.running_mean, batch.running_var, batch.weight, batch.bias)
-            )
-            offset = mean.mean(1, keepdim=True) - mean
-            group_variance = (variance + offset**2).mean(1, keepdim=True)
-            gain = weight / (variance + batch.eps).sqrt()
-            self.free.weight.copy_((gain * (group_variance + self.free.eps).sqrt()).flatten())
-            self.free.bias.copy_((bias + gain * offset).flatten())
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.lerp(self.batch(x), self.free(x).to(x.dtype), self.share.to(x.dtype))
-
-    def merged(self) -> nn.GroupNorm:
-        """What is left when the blend is over."""
-        return self.free
-
-
 def _kaiming(*shape: int) -> nn.Parameter:
     return nn.Parameter(nn.init.kaiming_uniform_(torch.empty(shape), a=math.sqrt(5)))
 

@@ -14,14 +14,19 @@ from trackers.rcft.classifier import correlate
 from trackers.rcft.network import Network
 
 
-def freeze(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
-    """Prepare a network in evaluation mode, in place. Pooling, attention and the optimiser stay in single precision."""
+def fold_norms(network: nn.Module) -> None:
+    """Fold each batch norm of a module in evaluation mode into the layer before it, in place."""
     for module in list(network.modules()):
         for (name, layer), (norm_name, norm) in itertools.pairwise(list(module.named_children())):
             if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm1d):
                 fuse = fusion.fuse_conv_bn_eval if isinstance(layer, nn.Conv2d) else fusion.fuse_linear_bn_eval
                 setattr(module, name, fuse(layer, norm))  # type: ignore[operator]
                 setattr(module, norm_name, nn.Identity())
+
+
+def freeze(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+    """Prepare a network in evaluation mode, in place. Pooling, attention and the optimiser stay in single precision."""
+    fold_norms(network)
     heads = [module for name, module in network.iou.named_children() if name.startswith("conv")]
     for module in (network.backbone, network.features, *heads):
         module.to(dtype)

@@ -7,7 +7,6 @@ from harness.settings import configure
 from trackers import checkpoint
 from trackers.rcft import published
 from trackers.rcft.architecture import VARIANTS, Architecture
-from trackers.rcft.backbone import ResNet
 from trackers.rcft.network import Network
 
 IMAGENET = "timm/resnet50.tv_in1k"
@@ -24,25 +23,19 @@ def load_network(name: str, weights: Path | str | None = None) -> tuple[Network,
     return network.eval(), loaded
 
 
-def for_training(architecture: Architecture, backbone: Path | str | None = IMAGENET) -> Network:
-    """A network in the form that trains.
+def pretrained(backbone: Path | str = IMAGENET) -> tuple[Network, checkpoint.Checkpoint | None]:
+    """A DiMP50 to start training from.
 
-    `backbone` is a ResNet-50, as a name on the Hugging Face hub or a file, or None for random weights. It may also be
-    a DiMP50 checkpoint, whose heads are then taken as well.
+    `backbone` is a ResNet-50, as a name on the Hugging Face hub or a file. It may also be a DiMP50 checkpoint, which
+    then fills the heads too and is returned.
     """
-    network = Network(architecture)
-    network.backbone = ResNet()
-    if backbone is not None:
-        loaded = published.load(_fetch(str(backbone)))
-        if loaded.tracker is None:
-            used = {name: value for name, value in loaded.tensors.items() if not name.startswith(("layer4.", "fc."))}
-            checkpoint.restore(network.backbone, used, loaded.path)
-        else:
-            baseline = Network(VARIANTS["dimp50"])
-            checkpoint.restore(baseline, loaded.tensors, loaded.path)
-            network.load_state_dict(baseline.state_dict(), strict=False)
-    network.branch()
-    return network
+    network, loaded = Network(VARIANTS["dimp50"]), published.load(_fetch(str(backbone)))
+    if loaded.tracker is not None:
+        checkpoint.restore(network, loaded.tensors, loaded.path)
+        return network, loaded
+    used = {name: tensor for name, tensor in loaded.tensors.items() if not name.startswith(("layer4.", "fc."))}
+    checkpoint.restore(network.backbone, used, loaded.path)
+    return network, None
 
 
 def _default_weights(name: str) -> Path:

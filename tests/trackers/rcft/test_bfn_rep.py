@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from trackers.rcft.bfn_rep import BlendedNorm, BranchedConv
+from trackers.rcft.bfn_rep import BranchedConv
 
 
 def run_branches_one_by_one(block, x, stride):
@@ -47,16 +47,3 @@ def test_new_branches_start_as_the_pretrained_convolution_and_can_all_learn():
     torch.testing.assert_close(block(x), conv(x))
     block(x).square().sum().backward()
     assert block.scales.grad.ne(0).any(1).all()
-
-
-@pytest.mark.parametrize("kind", ["group", "instance"])
-def test_the_blend_leads_from_batch_norm_to_a_norm_that_agrees_on_typical_input(kind):
-    typical = torch.randn(1, 128, 40, 40) * (torch.rand(128, 1, 1) + 0.5) + torch.randn(128, 1, 1)
-    batch = nn.BatchNorm2d(128, momentum=1)
-    nn.init.normal_(batch.weight), nn.init.normal_(batch.bias)
-    batch(typical)
-    blend = BlendedNorm(batch, kind).eval()
-    torch.testing.assert_close(blend(2 * typical), batch(2 * typical))
-    blend.share.fill_(1)
-    torch.testing.assert_close(blend(2 * typical), batch(typical), atol=1e-3, rtol=1e-3)
-    torch.testing.assert_close(blend.merged()(typical), blend(typical))

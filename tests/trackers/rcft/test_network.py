@@ -1,4 +1,3 @@
-import copy
 from dataclasses import replace
 
 import pytest
@@ -8,14 +7,8 @@ from torch import nn
 from harness.errors import InputError
 from trackers.rcft import frozen
 from trackers.rcft.architecture import VARIANTS, Architecture
-from trackers.rcft.bfn_rep import BlendedNorm, BranchedConv
+from trackers.rcft.bfn_rep import BranchedConv
 from trackers.rcft.network import Network
-from trackers.rcft.weights import for_training
-
-
-def batch():
-    images, boxes = 255 * torch.rand(2, 2, 2, 3, 64, 64), 15 + 10 * torch.rand(2, 2, 4)
-    return *images, boxes, 15 + 10 * torch.rand(2, 2, 3, 4)
 
 
 def count(network, kind):
@@ -40,8 +33,9 @@ def test_dimp50_has_the_published_number_of_parameters():
     ],
 )
 def test_each_variant_has_its_parts_and_merges_into_the_stored_form(architecture, branched, batch_free, fused):
-    network = for_training(architecture, None)
-    assert (count(network, BranchedConv), count(network, BlendedNorm)) == (branched, batch_free)
+    network = Network(architecture)
+    network.branch()
+    assert (count(network, BranchedConv), count(network, nn.GroupNorm)) == (branched, batch_free)
     assert (network.fusion is not None) == fused
     Network(architecture).load_state_dict(network.merged().state_dict())
 
@@ -53,36 +47,23 @@ def test_a_wrong_architecture_is_refused():
         replace(Architecture(), stages=(4,))
 
 
-def test_every_parameter_gets_a_gradient_under_autocast():
-    network = for_training(Architecture(), None)
-    with torch.autocast("cpu"):
-        scores, overlaps = network(*batch())
-    assert (scores.shape, overlaps.shape) == ((6, 2, 2, 5, 5), (2, 2, 3))
-    assert scores.dtype == overlaps.dtype == torch.float32
-    (scores.square().sum() + overlaps.square().sum()).backward()
-    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
-
-
 def test_merging_and_freezing_keep_what_was_trained():
-    network = for_training(Architecture(), None).requires_grad_(False)
-    for name, parameter in network.named_parameters():
-        if name.endswith(("scales", "output.weight", "bias")):
-            parameter += 0.1 * torch.randn_like(parameter)
-    network.blend(1.0)
-    train, test, boxes, proposals = batch()
-    network(train, test, boxes, proposals)  # Moves the batch norms' running statistics.
-    scores, overlaps = network.eval()(train, test, boxes, proposals)
+    network = Network(Architecture())
+    network.branch()
+    for name, tensor in network.state_dict().items():
+        if name.endswith(("scales", "output.weight", "bias", "running_mean", "running_var")):
+            tensor += 0.2 * torch.rand_like(tensor) - 0.1
+    views, crop, boxes = 255 * torch.rand(1, 2, 3, 64, 64), 255 * torch.rand(1, 3, 64, 64), 15 + 10 * torch.rand(2, 4)
 
-    fast = frozen.freeze(copy.deepcopy(network).merged(), torch.device("cpu"), torch.float32)
+    def track(network):
+        features, modulation, template = frozen.study(network, views, boxes[0])
+        filters = frozen.learn(network, network.initializer(features, boxes[None]), features, boxes, torch.ones(2))
+        scores, _, fine, coarse = frozen.look(network, crop, filters, template)
+        return scores, frozen.refine(network, 2, fine, coarse, modulation, boxes)
+
+    fast = frozen.freeze(network.merged(), torch.device("cpu"), torch.float32)
     assert count(fast, nn.BatchNorm2d | nn.BatchNorm1d | BranchedConv) == 0
-    features, modulation, template = frozen.study(fast, train[1:], boxes[1, 0])
-    filters = fast.initializer(features, boxes[1:])
-    for _ in range(5):
-        filters = frozen.learn(fast, filters, features, boxes[1], torch.full((2,), 0.5))
-    tracked, _, fine, coarse = frozen.look(fast, test[1, :1], filters, template)
-    torch.testing.assert_close(tracked, scores[-1, 1, 0], atol=1e-4, rtol=1e-3)
-    refined = frozen.refine(fast, 1, fine, coarse, modulation, proposals[1, 0])
-    torch.testing.assert_close(refined[:, 4], overlaps[1, 0], atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(track(fast), track(network.eval().requires_grad_(False)), atol=1e-4, rtol=1e-3)
 
 
 def test_refinement_climbs_the_gradient_scaled_by_the_box():

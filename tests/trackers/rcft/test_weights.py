@@ -7,10 +7,9 @@ import torch
 from safetensors.torch import save_file
 
 from harness.errors import InputError
-from trackers.rcft.architecture import VARIANTS
 from trackers.rcft.backbone import ResNet
 from trackers.rcft.tracker import DiMP50
-from trackers.rcft.weights import for_training, load_network
+from trackers.rcft.weights import load_network, pretrained
 
 
 def norm(name, channels):
@@ -140,23 +139,23 @@ def test_dimp50_says_how_to_get_weights():
 
 def test_training_can_start_from_a_whole_dimp50(publish):
     tensors = numbered(dimp50())
-    network = for_training(VARIANTS["rcft"], publish(tensors))
-    assert torch.equal(network.backbone.layer1[0].conv2.plain, tensors["feature_extractor.layer1.0.conv2.weight"])
+    network, source = pretrained(publish(tensors))
+    assert source.tracker == "dimp50"
     assert torch.equal(network.iou.iou_predictor.weight, tensors["bb_regressor.iou_predictor.weight"])
 
 
 def test_the_backbone_comes_from_a_file_or_the_hub(tmp_path, monkeypatch):
     tensors = numbered(resnet50())
     torch.save(tensors, tmp_path / "resnet50.pth")
-    network = for_training(VARIANTS["dimp50"], tmp_path / "resnet50.pth")
+    network, _ = pretrained(tmp_path / "resnet50.pth")
     assert torch.equal(network.backbone.layer2[1].conv3.weight, tensors["layer2.1.conv3.weight"])
 
     state = ResNet().state_dict()
     save_file(state, tmp_path / "model.safetensors")
     hub = {"some/resnet50": tmp_path}
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file: hub[name] / file)
-    assert torch.equal(for_training(VARIANTS["dimp50"], "some/resnet50").backbone.conv1.weight, state["conv1.weight"])
+    assert torch.equal(pretrained("some/resnet50")[0].backbone.conv1.weight, state["conv1.weight"])
     with pytest.raises(InputError, match="'some/other' is not a file"):
-        for_training(VARIANTS["dimp50"], "some/other")
+        pretrained("some/other")
     with pytest.raises(InputError, match="no checkpoint at"):
-        for_training(VARIANTS["dimp50"], tmp_path / "missing.safetensors")
+        pretrained(tmp_path / "missing.safetensors")
