@@ -17,9 +17,7 @@ def extract(archive: Path, folder: Path, limit: int = limits.RESULTS_ARCHIVE_BYT
         with zipfile.ZipFile(archive) as zipped:
             members = zipped.infolist()
             if len(members) > limits.ARCHIVE_MEMBERS:
-                raise InputError(
-                    f"{archive} holds {len(members):,} files, over the limit of {limits.ARCHIVE_MEMBERS:,}."
-                )
+                raise InputError(f"{archive} holds more than the limit of {limits.ARCHIVE_MEMBERS:,} files.")
             # zipfile never reads past a member's declared size, so this sum bounds what is written.
             limits.check_size(f"{archive}, once unpacked,", sum(member.file_size for member in members), limit)
             for path, member in _files(archive, members).items():

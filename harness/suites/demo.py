@@ -11,7 +11,7 @@ import numpy as np
 from harness import files
 from harness.suites import painting
 from harness.suites.folders import Folder
-from harness.suites.layouts.vot import UNTAGGED
+from harness.suites.layouts.vot import with_untagged
 from harness.suites.model import Fact, Footage, Readers, Sequence
 from harness.suites.painting import Scene
 
@@ -58,8 +58,8 @@ def _sequence(scene: Scene) -> Sequence:
         "occlusion": (left < scene.bar + painting.BAR_WIDTH) & (left + width > scene.bar) if scene.bar else never,
         "motion_change": np.arange(scene.frames) >= scene.jump[0] if scene.jump else never,
     }
-    tags[UNTAGGED] = ~np.any(list(tags.values()), axis=0)
-    return Sequence(scene.name, boxes.astype(float), frames, tags=tags, size=(painting.WIDTH, painting.HEIGHT))
+    size = painting.WIDTH, painting.HEIGHT
+    return Sequence(scene.name, boxes.astype(float), frames, tags=with_untagged(tags), size=size)
 
 
 def _footage(scene: Scene) -> Footage:

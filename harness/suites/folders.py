@@ -1,5 +1,6 @@
 """Finding files in a dataset's folder, however their names are spelt."""
 
+import os
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -27,11 +28,10 @@ class Folder:
     def names(self) -> list[str]:
         """What the folder holds, without hidden files and the litter of archives."""
         try:
-            return sorted(
-                path.name for path in self.path.iterdir() if not path.name.startswith((".", "~$", "__MACOSX"))
-            )
+            names = os.listdir(self.path)  # noqa: PTH208 (a Path for each of a million frames is slow)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return []
+        return sorted(name for name in names if not name.startswith((".", "~$", "__MACOSX")))
 
     def folders(self) -> list["Folder"]:
         """The folders directly inside."""

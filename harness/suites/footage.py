@@ -14,6 +14,10 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpe
 _DIGITS = re.compile(r"(\d+)")
 
 
+class NoFrames(InputError):
+    """A sequence has no frames at all, as in a folder of annotations."""
+
+
 def natural(name: str) -> list[str | int]:
     """The sort key that puts frame9 before frame10."""
     return [int(part) if index % 2 else part for index, part in enumerate(_DIGITS.split(name.casefold()))]
@@ -38,7 +42,7 @@ def numbered_images(places: tuple[Path, ...], first: int, count: int) -> tuple[s
     """The images numbered `first` onwards, in the first of `places` that holds any. Other images are ignored."""
     folder = image_folder(places)
     if folder is None:
-        raise InputError(f"{places[0]} holds no frames.")
+        raise NoFrames(f"{places[0]} holds no frames.")
     by_number = defaultdict(list)
     for name in image_names(folder):
         if numbers := _DIGITS.findall(name):
@@ -48,9 +52,7 @@ def numbered_images(places: tuple[Path, ...], first: int, count: int) -> tuple[s
         raise InputError(f"{folder.path} should hold frames {first} to {wanted[-1]}, but lacks {listed(missing, 6)}.")
     for number in wanted:
         if len(by_number[number]) > 1:
-            raise InputError(
-                f"{folder.path} holds frame {number} more than once: {listed(by_number[number])}. Keep one."
-            )
+            raise InputError(f"{folder.path} has several frames {number}: {listed(by_number[number])}. Keep one.")
     return tuple(f"{folder.path}/{by_number[number][0]}" for number in wanted)
 
 
@@ -83,9 +85,7 @@ def video_length(path: Path, expected: int) -> int:
     capture = cv2.VideoCapture(str(path))
     try:
         if not capture.isOpened():
-            raise InputError(
-                f"{path} is not a video that can be read. Convert it to MP4, or give its frames as images."
-            )
+            raise InputError(f"{path} cannot be read as a video. Convert it to MP4, or give its frames as images.")
         if capture.get(cv2.CAP_PROP_FRAME_COUNT) == expected:
             return expected
         return sum(1 for _ in iter(capture.grab, False))

@@ -38,7 +38,7 @@ class Form:
     """How many columns the header names."""
 
     def pick(self, cells: list[str], where: str) -> list[str]:
-        """A row's four cells, which are NaN if all were left empty. A VOT code stays as it is."""
+        """A row's four cells, which are NaN if a numbered row leaves all empty. A VOT code stays as it is."""
         if len(cells) > self.width:
             raise InputError(
                 f"{where} has {len(cells)} columns, but the header names {self.width}. "
@@ -47,7 +47,11 @@ class Form:
         if len(cells) == 1 and 0 in self.columns:
             return cells
         picked = [cells[column] if column < len(cells) else "" for column in self.columns]
-        return picked if any(picked) else ["nan"] * 4
+        if any(picked):
+            return picked
+        if not re.search(r"\d", "".join(cells)):
+            raise InputError(f"{where}: expected a box, but found {' '.join(cells)[:40]!r}. Remove that line.")
+        return ["nan"] * 4
 
     def to_box(self, row: list[float]) -> list[float]:
         """Picked numbers as x, y, width, height."""

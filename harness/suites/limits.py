@@ -8,7 +8,8 @@ from harness.errors import InputError
 
 MB = 10**6
 TABLE_BYTES = 32 * MB
-"""A text file of numbers. The longest real one is about 1 MB."""
+"""A text file of numbers. Real ones are under 1 MB."""
+TABLE_LINES = 1_000_000
 TABLE_CELLS = 16_000_000
 """A table's rows times its widest row."""
 JSON_BYTES = 128 * MB

@@ -80,7 +80,7 @@ def select(
     """The sequences named, or all. Each must be on disk, with its `frames` if asked, unless `available` is set."""
     wanted = suite.names if names is None else resolve(names, suite.names)
     found = {sequence.name: sequence for sequence in suite.sequences}
-    unready = _without_frames(found[name] for name in wanted if frames and name in found)
+    unready = without_frames(found[name] for name in wanted if frames and name in found)
     chosen = tuple(found[name] for name in wanted if name in found and name not in unready)
     if len(chosen) == len(wanted):
         return chosen
@@ -100,13 +100,14 @@ def select(
     raise InputError("\n".join([f"{count} are missing or incomplete.", *causes, ". ".join(remedies) + "."]))
 
 
-def _without_frames(sequences: Iterable[Sequence]) -> dict[str, str]:
+def without_frames(sequences: Iterable[Sequence]) -> dict[str, InputError]:
+    """What is wrong with each sequence whose frames are not all there."""
     problems = {}
     for sequence in sequences:
         try:
             sequence.footage()
         except InputError as error:
-            problems[sequence.name] = str(error)
+            problems[sequence.name] = error
     return problems
 
 
@@ -131,6 +132,4 @@ def _own_folder(name: str | Path, data: Path | None) -> Path:
             return folder.resolve()
     if Path(name).is_file():
         raise InputError(f"{name} is a file. Give --suite the folder that holds the frames or video and the box file.")
-    raise InputError(
-        f"{unknown('suite', str(name), SUITES)} Or give a folder of your own sequences; {name} is not one."
-    )
+    raise InputError(f"{unknown('suite', str(name), SUITES)} Or give a folder of your own sequences.")

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from harness.metrics.vot import UNTAGGED
 from harness.suites import demo
 from harness.suites.folders import Folder
 from harness.suites.layouts import one_pass
 from harness.suites.layouts.got10k import got10k
-from harness.suites.layouts.vot import UNTAGGED, Challenge
+from harness.suites.layouts.vot import Challenge
 from harness.suites.model import Fact, Protocol, Readers, Scoring
 
 _FULL_NAMES = {

@@ -36,6 +36,10 @@ def parse_rows(data: bytes, source: str, widths: Collection[int] | None = None, 
     """
     limits.check_size(source, len(data), limits.TABLE_BYTES)
     text = decode(data)
+    if max(text.count("\n"), text.count("\r")) > limits.TABLE_LINES:
+        raise InputError(
+            f"{source} is over the limit of {limits.TABLE_LINES:,} lines. Check that it is the right file."
+        )
     try:
         numbers, counts, lines = _tidy(text)
     except ValueError:
@@ -63,9 +67,10 @@ def parse_boxes(data: bytes, source: str, length: int | None = None) -> Floats:
     scored = widths == 5
     wrong = ~scored & (widths != 4)
     if scored.any() and not _like_scores(boxes[:, 4]):
-        wrong |= scored & (scored.mean() < 0.5)
+        # Large fifth numbers on only some rows come from a number that was split in two.
+        wrong |= scored & (~scored & np.isfinite(boxes[:, 0]))[1:].any()
         steps = np.diff(boxes[:, 0])
-        if not wrong.any() and ((steps > 0).all() or (steps == 0).all()):
+        if not wrong.any() and ((steps > 0).all() or (steps == 0).all() or _like_scores(boxes[:, 0])):
             raise InputError(
                 f"{source}, line {rows.lines[scored.argmax()]}: of five columns, either the first or the last is not "
                 "part of the box. Remove it, or add a header row such as x,y,w,h,score."

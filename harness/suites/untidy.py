@@ -13,12 +13,13 @@ Cells = dict[int, list[str]]
 """The cells of each line that holds data, by line number."""
 
 _MISSING = {"na", "n/a", "#n/a", "none", "null", "-nan(ind)"}
-_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?(?:e[-+]?\d+)?|nan|inf)"
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+)?(?:e[-+]?\d+)?|nan|inf)"
 # Four numbers or more with white space between them, or a VOT code with a decimal comma: no comma in these separates.
 _SPACED = re.compile(rf"{_NUMBER}(?:,?\s+{_NUMBER}){{3,}}|\d,0+", re.IGNORECASE)
 _PAIRS = re.compile(r"(?:-?\d+,\d+ +){3}-?\d+,\d+")
 _THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
 _LONGEST_LINE = 100_000
+_LONGEST_PREAMBLE = 200
 
 
 def parse(text: str, source: str, polygons: bool, length: int | None) -> tuple[Floats, Ints, Ints]:
@@ -31,7 +32,7 @@ def parse(text: str, source: str, polygons: bool, length: int | None) -> tuple[F
     form = headers.form(header, filled, source)
     if form:
         filled = {line: form.pick(cells, f"{source}, line {line}") for line, cells in filled.items()}
-    _refuse_thousands(filled, source)
+    _refuse_thousands(filled, ",." if ";" in text or "\t" in text else ",", source)
     numbers = {line: [_number(cell, source, line) for cell in cells] for line, cells in filled.items()}
     if form:
         numbers = {line: form.to_box(row) for line, row in numbers.items()}
@@ -52,6 +53,8 @@ def _split(text: str, source: str, polygons: bool) -> tuple[list[str], Cells]:
     for number, line in enumerate(text.splitlines(), 1):
         if len(line) > _LONGEST_LINE:
             raise InputError(f"{source}, line {number} is too long to be a row. Expected one row for each frame.")
+        if number > _LONGEST_PREAMBLE and not started:
+            break
         comment = line.lstrip().startswith(("#", "%")) and not line.lstrip().lower().startswith("#n/a")
         if not line.strip(" ") or (comment and started):
             continue
@@ -94,10 +97,10 @@ def _is_words(cells: list[str]) -> bool:
     return not any(numeric) or (first[0].isalpha() and not numeric[cells.index(first)] and sum(numeric) < 3)
 
 
-def _refuse_thousands(rows: Cells, source: str) -> None:
+def _refuse_thousands(rows: Cells, marks: str, source: str) -> None:
     """Refuse a mark that may separate thousands: one that only ever stands as in 1,234 among other styles of number."""
     cells = [(line, cell) for line, row in rows.items() for cell in row[:4]]
-    for mark in ",.":
+    for mark in marks:
         marked = [(line, cell) for line, cell in cells if mark in cell]
         if marked and all(_THOUSANDS.fullmatch(cell) for _, cell in marked):
             line, cell = marked[0]

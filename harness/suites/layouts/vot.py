@@ -11,13 +11,18 @@ import numpy as np
 
 from harness.arrays import Bools, Floats
 from harness.errors import InputError
+from harness.metrics.vot import UNTAGGED
 from harness.suites import footage, limits, text
 from harness.suites.folders import Folder
 from harness.suites.model import Fact, Readers, Sequence
 from harness.suites.truth import checked
 
 log = logging.getLogger(__name__)
-UNTAGGED = "empty"
+
+
+def with_untagged(tags: dict[str, Bools]) -> dict[str, Bools]:
+    """The tags, and one more for the frames that have none."""
+    return tags | {UNTAGGED: ~np.logical_or.reduce(list(tags.values()))}
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,6 @@ class Challenge:
             if flags[count:].any():
                 raise InputError(f"{folder.path}: the tag {tag} has {len(flags)} rows for {count} frames. Restore it.")
             tags[tag][: len(flags)] = flags[:count]
-        tags[UNTAGGED] = ~np.any(list(tags.values()), axis=0)
         places = ((folder / "color").path, folder.path)
         frames = partial(footage.numbered, places, 1, count, (folder / "ir").path if self.thermal else None)
-        return Sequence(fact.name, truth, frames, tags=tags, size=size or footage.first_size(places))
+        return Sequence(fact.name, truth, frames, tags=with_untagged(tags), size=size or footage.first_size(places))

@@ -1,0 +1,72 @@
+"""Finding every problem of a dataset's folder at once."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.arrays import Pixels
+from harness.errors import InputError
+from harness.progress import progress
+from harness.suites.footage import NoFrames
+from harness.suites.loading import read_all, survey, without_frames
+from harness.suites.model import Sequence, Suite
+
+
+@dataclass(frozen=True)
+class Decoders:
+    """How a run would read the pixels. Each raises `InputError` for a damaged file."""
+
+    image: Callable[[str], Pixels]
+    video: Callable[[Path], Iterable[Pixels]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The state of a suite's folder."""
+
+    suite: Suite
+    missing: list[str]
+    problems: dict[str, list[str]]
+    """What is wrong with each sequence that is there but not sound."""
+    annotations_only: bool
+
+    @property
+    def sound(self) -> int:
+        return len(self.suite.names) - len(self.missing) - len(self.problems)
+
+
+def verify(name: str, data: Path | None, decoders: Decoders | None) -> Findings:
+    """Check every annotation and look for every frame. With `decoders`, also decode each frame."""
+    suite, readers = survey(name, data)
+    sequences, unreadable = read_all(readers)
+    unready = without_frames(sequences)
+    annotations_only = bool(sequences) and all(isinstance(unready.get(each.name), NoFrames) for each in sequences)
+    problems = {name: [problem] for name, problem in unreadable.items()}
+    if not annotations_only:
+        problems |= {name: [str(error)] for name, error in unready.items()}
+    if decoders and (ready := [sequence for sequence in sequences if sequence.name not in unready]):
+        with progress("Decoding", sum(len(each.truth) for each in ready), "frames") as advance:
+            for sequence in ready:
+                problems[sequence.name] = _damage(sequence, decoders)
+                advance(len(sequence.truth))
+    in_order = {name: problems[name] for name in suite.names if problems.get(name)}
+    return Findings(suite, [name for name in suite.names if name not in readers], in_order, annotations_only)
+
+
+def _damage(sequence: Sequence, decoders: Decoders) -> list[str]:
+    footage = sequence.footage()
+    if footage.video:
+        count = sum(1 for _ in decoders.video(footage.video))
+        whole = count == len(sequence.truth)
+        return [] if whole else [f"{footage.video} ends after {count} of {len(sequence.truth)} frames. Restore it."]
+
+    def problem(path: str) -> str | None:
+        try:
+            decoders.image(path)
+        except InputError as error:
+            return str(error)
+        return None
+
+    with ThreadPoolExecutor() as pool:
+        return list(filter(None, pool.map(problem, footage.images + footage.thermal)))
