@@ -50,7 +50,8 @@ def fetch(entry: Entry, data: Path | None, mirror: str | None = None, names: lis
         problems = _fetch_into(entry, home, wanted, mirror)
         if problems:
             raise InputError("\n".join([*problems, f"Everything else is kept in {home}."]))
-        shutil.rmtree(scratch)
+        if not any(scratch.iterdir()):
+            scratch.rmdir()
     return home
 
 
@@ -98,6 +99,7 @@ def _deliver(parcel: Parcel, home: Path) -> None:
         folder = next(filter(None, (parent / video for parent in (top, *top.folders()))), None)
         if folder or video == parcel.name:
             _add((folder or top).path, (Folder(home) / video).path)
+    shutil.rmtree(unpacked, ignore_errors=True)
     for path in zips.values():
         path.unlink()
 
@@ -139,7 +141,6 @@ def _described(entry: Entry, videos: list[str], mirror: str | None, scratch: Pat
             return urljoin(address, posixpath.relpath(url.path, posixpath.dirname(official.path)))
         return urljoin(address, item["url"])
 
-    path.unlink(missing_ok=True)
     download(address, path, limits.JSON_BYTES)
     try:
         return [
@@ -154,6 +155,8 @@ def _described(entry: Entry, videos: list[str], mirror: str | None, scratch: Pat
         ]
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise InputError(f"{address} is not a description of a VOT dataset ({error!r}). Check the address.") from None
+    finally:
+        path.unlink()
 
 
 METHODS: dict[str, Callable[[Entry, list[str], str | None, Path], list[Parcel]]] = {

@@ -57,15 +57,15 @@ def _search(parent: Folder, above: list[Folder], depth: int) -> Iterator[Found]:
     shelves = [parent, *annotations, *above]
     for video in _videos(parent):
         yield video.stem, _named_after(video.stem, shelves), video
-    for folder in parent.folders():
+    for folder in parent.folders() if depth else []:
         if folder in annotations:
             continue
         beside = _named_after(folder.path.name, shelves)
         is_one = beside or _named_truth(folder) or footage.image_folder(_usual_places(folder))
-        if is_one or (len(_videos(folder)) == 1 and not _named_after(_videos(folder)[0].stem, [folder, *shelves])):
-            yield from _targets(folder, beside)
-        elif depth > 1:
-            yield from _search(folder, shelves[1:], depth - 1)
+        inside = [] if is_one else list(_search(folder, shelves[1:], depth - 1))
+        # One video or folder of frames that has no boxes of its own is this folder's footage.
+        is_one = is_one or [boxes for _, boxes, _ in inside] == [[]]
+        yield from _targets(folder, beside) if is_one else inside
 
 
 def _targets(folder: Folder, beside: list[Path]) -> Iterator[Found]:

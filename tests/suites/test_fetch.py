@@ -1,0 +1,130 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from harness import suites
+from harness.suites import limits
+from tests.suites.building import boxes, frames, write, zipped
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.ranges else 0
+        server.asked.append((self.path, start))
+        content = server.files.get(self.path)
+        if content is None or start >= len(content):
+            self.send_error(404 if content is None else 416)
+            return
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", len(content) - start)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        self.end_headers()
+        self.wfile.write(content[start : server.stops_at])
+
+    def log_message(self, *arguments):
+        pass
+
+
+def clip(name, count, truth="groundtruth_rect.txt"):
+    return {f"{name}/{truth}": boxes(count), **frames(f"{name}/img", 1, count)}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files = {"/m/Deer.zip": zipped(clip("Deer", 71)), "/m/Skiing.zip": zipped(clip("Skiing", 81))}
+        server.asked, server.ranges, server.stops_at = [], True, None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def fetch(cli, server):
+    def call(sequences="Deer", suite="otb"):
+        mirror = f"http://127.0.0.1:{server.server_port}/m"
+        return cli("data", "fetch", "--suite", suite, "--sequences", sequences, "--mirror", mirror)
+
+    return call
+
+
+def ready(suite="otb"):
+    return [sequence.name for sequence in suites.select(suites.load(suite), available=True)]
+
+
+def test_only_what_is_lacking_is_downloaded(fetch, server, tmp_path):
+    assert [fetch(names).returncode for names in ("Deer", "Deer,Skiing", "Skiing")] == [0, 0, 0]
+    assert server.asked == [("/m/Deer.zip", 0), ("/m/Skiing.zip", 0)]
+    assert ready() == ["Deer", "Skiing"]
+    assert not list(tmp_path.rglob("*.zip*"))
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_an_interrupted_download_resumes_or_starts_again(fetch, server, tmp_path, ranges):
+    server.stops_at = 1000
+    stopped = fetch()
+    assert (stopped.returncode, "again to resume" in stopped.stderr) == (2, True)
+    assert not (tmp_path / "data/otb/Deer").exists()
+    server.stops_at, server.ranges = None, ranges
+    assert fetch().returncode == 0
+    assert (server.asked[-1][1], ready()) == (1000 if ranges else 0, ["Deer"])
+
+
+def test_a_part_longer_than_the_file_starts_again(fetch, tmp_path):
+    write(tmp_path, {"data/otb/.downloads/Deer.zip.part": bytes(10**6)})
+    assert (fetch().returncode, ready()) == (0, ["Deer"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "answered 404"), (b"<html>Moved</html>", "not a whole zip"), (zipped({"../../x.txt": ""}), "outside")],
+    ids=["absent", "web page", "escaping"],
+)
+def test_a_bad_file_spares_the_others_and_is_fetched_afresh(fetch, server, tmp_path, content, message):
+    good, server.files["/m/Deer.zip"] = server.files["/m/Deer.zip"], content
+    failed = fetch("Deer,Skiing")
+    assert (failed.returncode, message in failed.stderr, ready()) == (2, True, ["Skiing"])
+    assert not list(tmp_path.rglob("x.txt"))
+    server.files["/m/Deer.zip"] = good
+    assert (fetch("Deer,Skiing").returncode, ready()) == (0, ["Deer", "Skiing"])
+
+
+def test_missing_frames_are_filled_in_and_nothing_is_replaced(fetch, tmp_path):
+    write(tmp_path / "data/otb", {"Deer/groundtruth_rect.txt": boxes(71, width=99), **frames("Deer/img", 1, 5)})
+    assert (fetch().returncode, ready()) == (0, ["Deer"])
+    assert suites.load("otb").sequences[0].truth[0, 2] == 99
+
+
+def test_a_download_over_the_limit_is_refused(fetch, monkeypatch):
+    monkeypatch.setattr(limits, "DATASET_ARCHIVE_BYTES", 100)
+    assert "over the limit" in fetch().stderr
+
+
+def test_tc128_comes_in_one_zip(fetch, server):
+    files = clip("Deer", 71, "Deer_gt.txt") | clip("Skiing", 81, "Skiing_gt.txt")
+    server.files["/m/Temple-color-128.zip"] = zipped({f"Temple-color-128/{name}": data for name, data in files.items()})
+    assert (fetch(suite="tc128").returncode, ready("tc128")) == (0, ["Deer", "Skiing"])
+
+
+def test_vot_follows_its_description(fetch, server):
+    channels = {"color": {"url": "../sequences/c.zip"}, "ir": {"url": "../sequences/i.zip"}}
+    items = [{"name": name, "annotations": {"url": "baby.zip"}, "channels": channels} for name in ("baby", "../x")]
+    images = zipped({name[2:]: data for name, data in frames(".", 1, 3, "{:08}.jpg").items()})
+    server.files = {
+        "/m/description.json": json.dumps({"sequences": items}).encode(),
+        "/m/baby.zip": zipped({"groundtruth.txt": boxes(3)}),
+        "/sequences/c.zip": images,
+        "/sequences/i.zip": images,
+    }
+    assert fetch("baby", "vot-rgbt2019").returncode == 0
+    assert len(suites.load("vot-rgbt2019").sequences[0].footage().thermal) == 3
+
+
+def test_a_suite_without_a_direct_download_gets_instructions(fetch, server):
+    done = fetch("coin-3", "lasot")
+    assert (done.returncode, "cis.temple.edu/lasot" in done.stderr, server.asked) == (2, True, [])
