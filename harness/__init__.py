@@ -10,7 +10,7 @@ _HOMES = {
     "compare": "harness.api",
     "SequencesFailed": "harness.api",
     "InputError": "harness.errors",
-    "TrackerError": "harness.running.loading",
+    "TrackerError": "harness.errors",
     "Traits": "harness.running.interface",
     "Deferred": "harness.running.interface",
 }

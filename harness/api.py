@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from harness.running import dealing, loading
 from harness.running.engine import Failure
 from harness.running.options import Options, variants
 from harness.running.runs import execute
+from harness.suites.names import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,8 +33,9 @@ class Finished:
     """By run, suite and sequence."""
 
     def summary(self) -> str:
-        names = ", ".join(f"{sequence} ({run} on {suite})" for run, suite, sequence in self.failures)
-        return f"Failed: {names}. All other sequences are stored, and running again does only what is missing."
+        runs = groupby(self.failures, lambda key: key[:2])
+        lines = [f"{run} on {suite} failed on {listed(key[2] for key in keys)}." for (run, suite), keys in runs]
+        return "\n".join([*lines, "Finished sequences are stored, and running again does only what is missing."])
 
 
 class SequencesFailed(Exception):
@@ -76,7 +79,8 @@ def run_all(trackers: list[str], suite_names: list[str], options: Options) -> Fi
             writer, failures = execute(tracker, suite, share, each)
             finished.failures |= {(writer.name, suite.name, name): failure for name, failure in failures.items()}
             if writer.done() and suite.scoring != "withheld":
-                finished.scored += store.score_runs(Path(options.results), [suite.name], [writer.name])
+                stored = writer.run()
+                finished.scored.append(store.Scored(stored, stored.scores()))
     return finished
 
 

@@ -73,13 +73,8 @@ def run_and_show(trackers: list[str], suites: list[str], options: "Options") -> 
     """Print the scores. Exit with status 1 if a tracker failed, or else with 2 if a frame could not be read."""
     from harness import api
     from harness.cli.score import show
-    from harness.running.loading import TrackerError
 
-    try:
-        finished = api.run_all(trackers, suites, options)
-    except TrackerError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise Exit(1) from None
+    finished = api.run_all(trackers, suites, options)
     if finished.scored:
         show(finished.scored)
     if finished.failures:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from harness.arrays import Floats, Pixels
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.files import atomic
 from harness.metrics.boxes import iou, lost
 from harness.progress import progress
@@ -18,7 +18,7 @@ from harness.running.answers import as_regions
 from harness.running.decoding import read_video
 from harness.running.engine import track
 from harness.running.interface import Frame
-from harness.running.loading import Spec, TrackerError, build
+from harness.running.loading import Spec, build
 from harness.running.protocols import Plan
 from harness.suites.model import Footage, Sequence
 from harness.suites.text import parse_boxes

@@ -11,9 +11,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.running.adapter import SCRATCH
-from harness.running.loading import TrackerError
 from harness.running.workers import STACK_FILE, InProcess, kill_group
 
 

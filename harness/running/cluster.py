@@ -64,7 +64,7 @@ def _connection(address: str, count: int | None) -> Iterator[None]:
 def _start_local(cpus: int) -> None:
     """Start a cluster that talks to no other machine.
 
-    Ray's API server asks cloud metadata services where it runs even with usage reports off, and no option leaves it out.
+    Ray's API server, which no option leaves out, contacts cloud metadata services even with usage reports off.
     """
     private = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (

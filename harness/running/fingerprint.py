@@ -134,7 +134,8 @@ def _is_data(path: Path, main: Path) -> bool:
     """Whether a file that was read is a checkpoint or a project's own file, rather than code or a library's cache."""
     if path.suffix in (".py", ".pyc") or not is_local(path, main):
         return False
-    inside = [path.relative_to(root) for root in (Path.cwd(), import_root(main)) if path.is_relative_to(root)]
+    roots = [root for root in (Path.cwd(), import_root(main)) if root != root.parent]
+    inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
     visible = any(not any(part.startswith(".") or part.endswith("-info") for part in p.parts) for p in inside)
     return path.suffix in WEIGHTS or (visible and path.stat().st_size > 0)
 

@@ -1,6 +1,6 @@
 """From the text of `--tracker` to an object with `start` and `step`."""
 
-import importlib
+import importlib.util
 import inspect
 import pkgutil
 import sys
@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.running.adapter import PlainAdapter, seed_everything
 from harness.running.interface import BatchedTracker
 from harness.running.sources import import_root
@@ -26,10 +26,6 @@ BUILT_IN = {
 OPENCV = {f"opencv-{kind.lower()}": kind for kind in ("MIL", "KCF", "CSRT", "DaSiamRPN", "Nano", "Vit")}
 TRAX = "trax:"
 ENTRY_POINTS = "harness.trackers"
-
-
-class TrackerError(Exception):
-    """A tracker raised, died or hung before it saw a frame. The command line exits with status 1."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,10 @@ def known_names() -> list[str]:
 
 def tracker_of(weights: Path) -> str:
     """The built-in tracker that a checkpoint was trained for."""
-    return pkgutil.resolve_name("trackers.checkpoint:load")(weights).tracker
+    # This reader opens every checkpoint, and also recognises the published DiMP50.
+    if tracker := pkgutil.resolve_name("trackers.rcft.published:load")(weights).tracker:
+        return tracker
+    raise InputError(f"{weights} does not say which tracker it is for. Add --tracker.")
 
 
 def locate(tracker: str) -> tuple[str, dict[str, Any]]:
@@ -148,7 +147,13 @@ def _import_file(path: Path) -> Any:
     path = path.resolve()
     root = import_root(path)
     sys.path[:] = dict.fromkeys([str(root), *sys.path, str(path.parent)])
-    name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    parts = path.relative_to(root).with_suffix("").parts
+    name = ".".join(part.replace(".", "_") for part in parts).removesuffix(".__init__")
+    if "." in path.stem and name not in sys.modules:  # No import statement can name tracker-v1.2.py.
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
     module = importlib.import_module(name)
     if getattr(module, "__file__", None) is None or not path.samefile(str(module.__file__)):
         raise InputError(f"{path} has the same name as the module {name!r}, which is already in use. Rename the file.")

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Protocol
 
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.running.dealing import deal
 from harness.running.engine import Failure, Outcome, Times
 from harness.running.fingerprint import Description
-from harness.running.loading import TrackerError
 from harness.suites.model import Sequence
+from harness.suites.names import listed
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +47,13 @@ class Pool:
     def __init__(self, launch: Callable[[], Worker], choose: Callable[[Description], int], retries: int = 0) -> None:
         self._launch, self._choose, self._retries, self.size = launch, choose, retries, 1
         self._workers = [launch()]
+        self._idle = list(self._workers)
         self._lock, self._closed = threading.Lock(), False
         self._jobs: deque[list[Sequence]] = deque()
+        self._busy = 0
         self._losses: Counter[str] = Counter()
         self._events: SimpleQueue[Outcome | Times | Exception | None] = SimpleQueue()
+        """`None` says that all jobs are done."""
 
     def describe(self) -> Description:
         return self._workers[0].describe()
@@ -59,18 +62,11 @@ class Pool:
         self.size = min(self._choose(self.describe()), len(sequences))
         # A batched tracker needs all of its share at once. Others take the next sequence whenever they are free.
         self._jobs.extend(deal(sequences, self.size if self.describe().slots > 1 else len(sequences)))
-        for worker in [self._workers[0], *[None] * (self.size - 1)]:
-            threading.Thread(target=self._work, args=(worker, on_frames), daemon=True).start()
-        outcomes, busy = len(sequences), 0
-        while outcomes or busy:
-            event = self._events.get()
+        for _ in range(self.size):
+            threading.Thread(target=self._work, args=(on_frames,), daemon=True).start()
+        while (event := self._events.get()) is not None:
             if isinstance(event, Exception):
                 raise event
-            if event is None:
-                busy += 1
-                continue
-            outcomes -= isinstance(event, Outcome)
-            busy -= isinstance(event, Times)
             yield event
 
     def close(self) -> None:
@@ -79,26 +75,42 @@ class Pool:
         for worker in self._workers:
             worker.close()
 
-    def _work(self, worker: Worker | None, on_frames: Callable[[int], None]) -> None:
+    def _work(self, on_frames: Callable[[int], None]) -> None:
+        """A job is taken only with a worker in hand, so that none waits for a machine that may never come back."""
         try:
             while self._jobs:
-                worker = worker or self._another()
+                worker = self._take(self._retries)
                 with self._lock:
-                    job = self._jobs.popleft() if self._jobs else []
-                if job and not self._do(worker, job, on_frames):
+                    if not self._jobs:
+                        self._idle.append(worker)
+                        return
+                    job, self._busy = self._jobs.popleft(), self._busy + 1
+                if self._do(worker, job, on_frames):
+                    self._idle.append(worker)
+                else:
                     worker.close()
-                    worker = None
-            if worker:
-                worker.close()
+                with self._lock:
+                    self._busy -= 1
+                    if not self._busy and not self._jobs:
+                        self._events.put(None)
+                        return
         except Exception as error:
             self._events.put(error)
 
-    def _another(self) -> Worker:
+    def _take(self, retries: int) -> Worker:
+        """An idle worker, or else a new one."""
         with self._lock:
             if self._closed:
                 raise WorkerLost("The run was stopped.")
+            if self._idle:
+                return self._idle.pop()
             self._workers.append(worker := self._launch())
-        expected, found = self.describe().identity, worker.describe().identity
+        try:
+            expected, found = self.describe().identity, worker.describe().identity
+        except WorkerLost:
+            if not retries:
+                raise
+            return self._take(retries - 1)
         if changed := sorted(key for key in expected | found if expected.get(key) != found.get(key)):
             raise InputError(
                 f"A new worker's tracker differs from the first one's in: {', '.join(changed)}. Leave the tracker's "
@@ -107,9 +119,8 @@ class Pool:
         return worker
 
     def _do(self, worker: Worker, job: list[Sequence], on_frames: Callable[[int], None]) -> bool:
-        """Whether the worker may be used again. After an exception it is not: a CUDA error spoils a process for good."""
+        """Whether the worker may be used again. Not after an exception: a CUDA error spoils a process for good."""
         left, sound = {sequence.name: sequence for sequence in job}, True
-        self._events.put(None)  # A job has begun. Its `Times` mark the end.
         try:
             for event in worker.track(job, on_frames):
                 if isinstance(event, Outcome):
@@ -119,7 +130,6 @@ class Pool:
         except WorkerLost as lost:
             if left and not self._closed:
                 self._recover(list(left.values()), lost)
-            self._events.put(Times())
             return False
         return sound
 
@@ -128,7 +138,7 @@ class Pool:
         self._losses.update(sequence.name for sequence in left)
         retry = self._losses[left[0].name] <= self._retries
         if retry or len(left) > 1:
-            log.warning("A worker was lost. Trying its %d unfinished sequences again.", len(left))
+            log.warning("A worker was lost. Trying again: %s.", listed(sequence.name for sequence in left))
             self._jobs.extendleft(deal(left, 1 if retry else 2))
         else:
             self._events.put(Outcome(left[0].name, failure=Failure(lost.frame, str(lost), tracker=True)))

@@ -1,6 +1,7 @@
 """One run from start to finish: load the tracker, resume, track what is missing, store it, say how it went."""
 
 import logging
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -91,7 +92,7 @@ def _report(title: str, sequence: Sequence, failure: Failure, earlier: dict[str,
     """Say what went wrong at once, and give each traceback only the first time."""
     same = next((name for name, other in earlier.items() if other.message == failure.message), None)
     message = f"The same error as on {same}." if same else failure.message.rstrip()
-    if not same and failure.tracker and failure.frame <= 1 and loaded.identity.get("image") == "pil":
+    if loaded.identity.get("image") == "pil" and re.search(r"'Image'|Image\.Image|numpy array|ndarray", message):
         message += "\nThe tracker was given PIL images. If it takes arrays or files, add --image rgb, bgr or path."
     log.error(
         "%s: %s failed on frame %d of %d.\n%s", title, sequence.name, failure.frame + 1, len(sequence.truth), message

@@ -1,0 +1,100 @@
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.running.sources import follow_imports, import_root
+
+PROJECT = {
+    "project/mine.py": '''
+"""A tracker with parts everywhere."""
+import importlib, json, pathlib
+from parts import eager
+
+class Mine:
+    def __init__(self, config=None, fallback="project/fallback.cfg"):
+        importlib.import_module("parameters." + "default")
+        json.loads((pathlib.Path(__file__).parent / "read.json").read_text())
+        with open("project/log.txt", "a") as log:
+            log.write("made\\n")
+        pathlib.Path("project/log.txt").read_text()
+
+    def init(self, image, box):
+        import lazy
+        self.box, self.model = box, "model.onnx"
+
+    def update(self, image):
+        return self.box  # a comment
+''',
+    "project/parts/__init__.py": "",
+    "project/parts/eager.py": "from .deep import DEPTH\n",
+    "project/parts/deep.py": "DEPTH = 1\n",
+    "project/parameters/default.py": "RATE = 1\n",
+    "project/lazy.py": "LATE = 1\n",
+    "project/unused.py": "NEVER = 1\n",
+    "project/read.json": "1",
+    "project/fallback.cfg": "1",
+    "project/model.onnx": "1",
+    "named.yaml": "1",
+    "folder/net.safetensors": "1",
+    "folder/notes.txt": "1",
+}
+
+
+@pytest.fixture
+def run_mine(run, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for name, text in PROJECT.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+    def call(workers=0):
+        settings = "--set", 'config={"files": ["named.yaml"], "models": "folder"}'
+        return run("project/mine.py:Mine", *settings, "--sequences", "dog", workers=workers)
+
+    assert call().returncode == 0
+    yield call
+    sys.modules.pop("lazy", None)
+
+
+def edit(name, old, new):
+    text = Path(name).read_text()
+    assert old in text
+    Path(name).write_text(text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "project/parts/deep.py",
+        "project/parameters/default.py",
+        "project/lazy.py",
+        "project/read.json",
+        "project/fallback.cfg",
+        "project/model.onnx",
+        "named.yaml",
+        "folder/net.safetensors",
+    ],
+)
+def test_a_change_to_any_part_of_a_tracker_is_named(run_mine, name):
+    edit(name, "1", "2")
+    refused = run_mine()
+    assert refused.returncode == 2
+    assert f"{Path(name).name} was" in refused.stderr
+
+
+def test_what_cannot_change_a_box_keeps_the_run_in_a_worker_too(run_mine):
+    edit("project/mine.py", "a comment", "another comment")
+    edit("project/mine.py", "parts everywhere", "many parts")
+    edit("project/unused.py", "1", "2")
+    edit("folder/notes.txt", "1", "2")
+    again = run_mine(workers=1)
+    assert (again.returncode, "already stored" in again.stderr) == (0, True), again.stderr
+
+
+def test_a_built_in_tracker_is_its_own_code_without_training_or_other_trackers():
+    file = Path(importlib.util.find_spec("trackers").origin).parent / "siamese/tracker.py"
+    names = follow_imports([file], [import_root(file)]).digests
+    assert {"trackers/siamese/network.py", "trackers/siamese/kernels.py", "trackers/checkpoint.py"} <= names.keys()
+    assert not [name for name in names if "training" in name or "rcft" in name or not name.startswith("trackers/")]
