@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import harness
@@ -16,7 +17,7 @@ def scenes(cli, tmp_path, monkeypatch):
 
 
 def test_run_and_score_give_the_figures_of_the_command_line(cli, scenes):
-    table = harness.run(subject("Wanderer"), scenes, sweep={"stride": [0, 4]}, workers=0)
+    table = harness.run(subject("Wanderer"), scenes, sweep={"stride": np.array([0, 4])}, workers=0)
     assert table.tracker.tolist() == ["Wanderer-stride=0", "Wanderer-stride=4"]
     assert table.complete.all()
     assert table.equals(harness.score(suite=scenes))
@@ -51,8 +52,14 @@ def test_failures_are_raised_after_the_rest_is_stored(scenes, monkeypatch):
     assert raised.value.scores.sequences.tolist() == [3]
 
 
+def test_a_setting_that_cannot_be_fingerprinted_is_refused(scenes):
+    with pytest.raises(harness.InputError, match="Settings must be"):
+        harness.run(subject("Wanderer"), scenes, settings={"stride": [lambda: 1]})
+
+
 def test_a_script_without_a_main_guard_can_use_workers_and_never_loads_torch(scenes):
     Path("script.py").write_text(
-        f"import sys, harness\nprint(harness.run({subject('Wanderer')!r}, 'scenes').sequences[0], 'torch' in sys.modules)"
+        "import sys, harness\n"
+        f"print(harness.run({subject('Wanderer')!r}, 'scenes').sequences[0], 'torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "script.py"], capture_output=True, text=True).stdout == "4 False\n"

@@ -110,7 +110,8 @@ class _Actor:
 
     def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
         with _own_errors():
-            for event in map(ray.get, self._handle.track.remote(sequences)):
+            for reference in self._handle.track.remote(sequences):
+                event = ray.get(reference)
                 if isinstance(event, Outcome):
                     on_frames(sum(len(trajectory.regions) for trajectory in event.trajectories))
                 yield event

@@ -1,5 +1,6 @@
 """Loading a tracker while noting everything that can change its boxes."""
 
+import contextlib
 import dataclasses
 import inspect
 import json
@@ -26,6 +27,8 @@ from harness.running.sources import (
     opened_files,
 )
 
+UNDECIDED = "cpu or cuda"
+"""The device of a tracker that could use a GPU, but has not by the time it is made."""
 _own_modules: set[str] = set()
 """The modules of the last user's tracker that was loaded in this process."""
 
@@ -41,7 +44,6 @@ class Description:
     repetitions: int
     """The most that a sequence can take."""
     plain: bool
-    on_gpu: bool
 
 
 def load(spec: loading.Spec, plan: Plan) -> tuple[BatchedTracker, Description]:
@@ -49,63 +51,76 @@ def load(spec: loading.Spec, plan: Plan) -> tuple[BatchedTracker, Description]:
     if spec.built_in:
         tracker = loading.build(spec)
         file = Path(inspect.getfile(type(tracker))).resolve()
-        made_of: dict[str, Any] = {"source": follow_imports([file], [import_root(file)]).digests}
+        made_of = {"tracker": spec.tracker.lower(), "source": follow_imports([file], [import_root(file)]).digests}
     else:
         tracker, made_of = _load_foreign(spec)
+        made_of["device"] = _foreign_device(spec)
     traits = traits_of(tracker)
-    torch = sys.modules.get("torch")
-    gpu = torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else None
+    hardware = sys.modules["torch"].cuda.get_device_name() if made_of.get("device") == "cuda" else _processor()
     repetitions, decoder = plan.most_repetitions(traits), decoder_name(traits.device, plan.decoder)
     identity = {
-        "tracker": loading.default_name(spec.tracker),
-        "device": "cuda" if gpu and not spec.built_in else "cpu",
         **made_of,
         **traits.identity,
         "plan": dataclasses.asdict(plan) | {"repetitions": repetitions, "decoder": decoder},
     }
-    provenance = {"hardware": gpu or _processor(), **traits.provenance}
     return tracker, Description(
         identity=_as_json(identity),
-        provenance=_as_json(provenance),
+        provenance=_as_json({"hardware": hardware, **traits.provenance}),
         slots=traits.slots,
         repetitions=repetitions,
         plain=isinstance(tracker, PlainAdapter),
-        on_gpu=gpu is not None,
     )
 
 
 def _load_foreign(spec: loading.Spec) -> tuple[BatchedTracker, dict[str, Any]]:
-    """A user's tracker is its local modules, its settings, and the files that it names or reads while it loads."""
+    """Build a user's tracker, watching which modules it imports and which files it reads."""
     while _own_modules:  # They may have been edited since, and stale code must not get a new fingerprint.
         sys.modules.pop(_own_modules.pop(), None)
-    before = set(sys.modules)
+    before, folder = set(sys.modules), Path.cwd()
     with opened_files() as (read, written):
         tracker = loading.build(spec)
-    target, implied = loading.locate(spec.tracker)
-    factory = loading.resolve(target)
-    main = Path(inspect.getfile(inspect.unwrap(factory))).resolve()
     own = tracker.tracker if isinstance(tracker, PlainAdapter) else tracker
+    with contextlib.chdir(folder):  # Research code often moves to its own folder.
+        return tracker, _made_of(spec, getattr(own, "files", ()), sys.modules.keys() - before, read, written)
 
-    defaults = {p.name: p.default for p in inspect.signature(factory).parameters.values()}
-    named = set(_named_files([defaults | spec.arguments, getattr(own, "files", ())]))
+
+def _made_of(spec: loading.Spec, listed: Any, modules: set[str], read: set[str], written: set[str]) -> dict[str, Any]:
+    target, implied = loading.locate(spec.tracker)
+    module, name = loading.import_target(target)
+    main = Path(inspect.getfile(module)).resolve()
+    defaults = {p.name: p.default for p in inspect.signature(getattr(module, name)).parameters.values()}
+    named = set(_named_files([defaults | spec.arguments, listed]))
     scripts = {path for path in named if path.suffix == ".py"}
-    # Modules that were imported by a computed name, such as pytracking's parameter files, are in no import statement.
-    new = {name: _attribute(name, "__file__") or "" for name in sys.modules.keys() - before}
-    imported = {name: path for name in new for path in existing([new[name]]) if is_local(path, main)}
-    _own_modules.update(name for name, path in imported.items() if path.is_relative_to(import_root(main)))
     folders = [import_root(path) for path in (main, *sorted(scripts))] + [Path(entry) for entry in sys.path]
     roots = list(dict.fromkeys(folder.resolve() for folder in folders))
+
+    # Modules that were imported by a computed name, such as pytracking's parameter files, are in no import statement.
+    imported = {
+        each: path
+        for each in modules
+        for path in existing([_attribute(each, "__file__") or ""])
+        if is_local(path, main) and any(map(path.is_relative_to, roots))
+    }
+    _own_modules.update(each for each, path in imported.items() if path.is_relative_to(roots[0]))
     sources = follow_imports([main, *scripts, *imported.values()], roots)
 
     data = {path for path in existing(read) if _is_data(path, main)}
     files = ((named - scripts) | sources.weights | data) - existing(written)
-    versions = {name: _attribute(name, "__version__") for name in sorted(sources.libraries - sys.stdlib_module_names)}
-    return tracker, {
+    versions = {each: _attribute(each, "__version__") for each in sorted(sources.libraries - sys.stdlib_module_names)}
+    return {
+        "tracker": f"{module.__name__}:{name}",
         "source": sources.digests,
-        "settings": dict(spec.settings) | implied,
+        "settings": {**spec.settings, **implied},
         "files": by_label({path: digest(path) for path in files}, lambda path: path.name),
-        "libraries": {name: version for name, version in versions.items() if version},
+        "libraries": {each: version for each, version in versions.items() if version},
     }
+
+
+def _foreign_device(spec: loading.Spec) -> str:
+    torch = sys.modules.get("torch")
+    if torch is None or spec.device == "cpu" or not torch.cuda.is_available():
+        return "cpu"
+    return "cuda" if torch.cuda.is_initialized() else UNDECIDED
 
 
 def _attribute(module: str, name: str) -> Any:
@@ -148,6 +163,5 @@ def _processor() -> str:
 
 
 def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
-    return json.loads(
-        json.dumps(values, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
-    )
+    text = json.dumps(values, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    return json.loads(text)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from harness.errors import InputError, TrackerError
@@ -98,7 +99,7 @@ def build(spec: Spec) -> BatchedTracker:
     """Make the tracker in this process. A class with `init` and `update` comes wrapped in the plain adapter."""
     target, implied = locate(spec.tracker)
     try:
-        factory = resolve(target)
+        factory = getattr(*import_target(target))
         arguments = {**getattr(factory, "suite_options", {}).get(spec.suite, {}), **spec.arguments, **implied}
         _check_arguments(factory, arguments, spec.tracker)
         if not spec.built_in:
@@ -117,18 +118,18 @@ def build(spec: Spec) -> BatchedTracker:
     )
 
 
-def resolve(target: str) -> Callable[..., Any]:
-    """Import the class or factory function that `module:Class` or `file.py:Class` names."""
+def import_target(target: str) -> tuple[ModuleType, str]:
+    """The module of `module:Class` or `file.py:Class`, and the name in it of a class or factory function."""
     source, _, name = target.rpartition(":")
     module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
     if not callable(getattr(module, name, None)):
         raise unknown(
             f"class in {source}", name, (key for key, value in vars(module).items() if inspect.isclass(value))
         )
-    return getattr(module, name)
+    return module, name
 
 
-def _import_module(name: str) -> Any:
+def _import_module(name: str) -> ModuleType:
     missing = InputError(f"There is no module {name!r}. Install it, run from its folder, or give file.py:Class.")
     if not all(part.isidentifier() for part in name.split(".")):
         raise missing
@@ -140,7 +141,7 @@ def _import_module(name: str) -> Any:
         raise
 
 
-def _import_file(path: Path) -> Any:
+def _import_file(path: Path) -> ModuleType:
     """Import a file as part of its package, if it has one, so that both its relative and its sibling imports work."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path given to --tracker.")

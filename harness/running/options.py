@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harness.errors import InputError
 from harness.settings import parse_value
 
@@ -43,11 +45,18 @@ class Options:
         for key, least in {"slots": 1, "repetitions": 1, "workers": 0, "timeout": 0.001}.items():
             if (value := getattr(self, key)) is not None and not value >= least:
                 raise InputError(f"--{key} must be at least {least}, but is {value}.")
+        json.dumps([dict(self.settings), *map(list, self.sweep.values())], default=_plain)
         for key, values in self.sweep.items():
             if key in self.settings:
                 raise InputError(f"{key} is both set and swept. Leave out --set {key}=...")
             if not len(values) or isinstance(values, str):
                 raise InputError(f"The sweep of {key} needs a list of values, as in --sweep {key}=1,2,3.")
+
+
+def _plain(value: Any) -> None:
+    """Other objects have no content that a fingerprint could hold."""
+    if not isinstance(value, Path | np.generic | np.ndarray):
+        raise InputError(f"Settings must be numbers, text, paths, lists or dictionaries, but one is {value!r}.")
 
 
 def parse_sweeps(pairs: Iterable[str] | None) -> dict[str, list[Any]]:
@@ -73,5 +82,4 @@ def variants(options: Options, usual_name: str) -> Iterator[Options]:
 
 
 def _label(key: str, value: Any) -> str:
-    text = str(value) if isinstance(value, str | Path) else json.dumps(value, separators=(",", ":"), default=str)
-    return f"{key}={text}"
+    return f"{key}={value}".replace(", ", ",")

@@ -102,7 +102,7 @@ def _modules(folder: Path, name: str) -> Iterator[Path]:
 @cache
 def library_folders() -> tuple[Path, ...]:
     """Where Python's own modules, installed packages and the harness are."""
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), HARNESS]
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(HARNESS)]
     folders += [
         entry for entry in sys.path if Path(entry) != Path.cwd() and entry and any(Path(entry).glob("*.dist-info"))
     ]
@@ -149,6 +149,6 @@ def _listen() -> None:
     def hook(event: str, arguments: tuple) -> None:
         if event == "open" and _watchers and not isinstance(arguments[0], int):
             written = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            _watchers[-1][written].add(os.fsdecode(arguments[0]))
+            _watchers[-1][written].add(str(Path(os.fsdecode(arguments[0])).absolute()))
 
     sys.addaudithook(hook)

@@ -28,6 +28,7 @@ from harness.suites.model import Sequence
 LOADING_SECONDS = 600
 GRACE_SECONDS = 1
 MEMORY_PER_WORKER = 2**30
+UNDECIDED_WORKERS = 4
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 STACK_FILE = "stack.txt"
 # Not multiprocessing, which would import the caller's script again in every worker.
@@ -53,10 +54,11 @@ def local_workers(task: Task, count: int | None) -> Worker:
 
 def _usual_count(tracker: Description) -> int:
     """One worker per core for a plain tracker on the CPU, as far as memory goes. A GPU's memory may not hold two."""
-    if tracker.on_gpu or not tracker.plain:
+    if tracker.identity["device"] == "cuda" or not tracker.plain:
         return 1
+    most = UNDECIDED_WORKERS if tracker.identity["device"] == fingerprint.UNDECIDED else cores()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else sys.maxsize
-    return max(1, min(cores(), memory // MEMORY_PER_WORKER))
+    return max(1, min(cores(), most, memory // MEMORY_PER_WORKER))
 
 
 class InProcess:

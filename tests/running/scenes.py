@@ -15,7 +15,7 @@ def subject(name):
 
 
 def make_scenes(folder, lengths=LENGTHS):
-    """A textured square drifts over noise. Its first x is 20, 21, 22... by sequence, so a tracker can tell them apart."""
+    """A textured square drifts over noise. Its first x, 20, 21 and so on, tells a tracker the sequence."""
     for index, (name, length) in enumerate(lengths.items()):
         rng = np.random.default_rng(index)
         ground, target = rng.integers(0, 90, (96, 128, 3), np.uint8), rng.integers(120, 256, (8, 8, 3), np.uint8)

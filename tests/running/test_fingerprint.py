@@ -5,7 +5,14 @@ from pathlib import Path
 import pytest
 
 from harness.running.sources import follow_imports, import_root
+from tests.running.scenes import subject
 
+PLAIN = """
+class Mine:
+    def __init__(self, weights=None): {setup}
+    def init(self, image, box): self.box = box
+    def update(self, image): return self.box
+"""
 PROJECT = {
     "project/mine.py": '''
 """A tracker with parts everywhere."""
@@ -98,3 +105,33 @@ def test_a_built_in_tracker_is_its_own_code_without_training_or_other_trackers()
     names = follow_imports([file], [import_root(file)]).digests
     assert {"trackers/siamese/network.py", "trackers/siamese/kernels.py", "trackers/checkpoint.py"} <= names.keys()
     assert not [name for name in names if "training" in name or "rcft" in name or not name.startswith("trackers/")]
+
+
+def test_two_classes_of_one_name_in_one_package_are_two_trackers(run):
+    Path("pair").mkdir()
+    Path("pair/__init__.py").write_text("from . import left, right\n")
+    for name in ("left", "right"):
+        Path(f"pair/{name}.py").write_text(PLAIN.format(setup="pass"))
+    assert run("pair/left.py:Mine").returncode == 0
+    assert 'tracker was "pair.left:Mine"' in run("pair/right.py:Mine").stderr
+
+
+def test_a_tracker_that_changes_folder_keeps_its_files(run):
+    Path("mover.py").write_text(PLAIN.format(setup="import os; os.chdir('scenes')"))
+    Path("net.bin").write_text("1")
+    assert run("mover.py:Mine", "--weights", "net.bin", "--sequences", "dog", workers=1).returncode == 0
+    edit("net.bin", "1", "2")
+    assert "net.bin was" in run("mover.py:Mine", "--weights", "net.bin", workers=1).stderr
+
+
+@pytest.mark.parametrize(("in_use", "device"), [(False, "cpu or cuda"), (True, "cuda")])
+def test_a_run_on_the_cpu_is_not_resumed_where_the_tracker_may_use_a_gpu(run, monkeypatch, in_use, device):
+    import torch
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    run(subject("Wanderer"), "--sequences", "dog")
+    monkeypatch.setattr(torch, "manual_seed", lambda value: None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: in_use)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "a GPU")
+    assert f'device was "cpu", and is now "{device}"' in run(subject("Wanderer")).stderr
