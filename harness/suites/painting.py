@@ -58,7 +58,8 @@ def paint(scene: Scene) -> Iterator[Pixels]:
         if scene.bar is not None:
             frame[:, scene.bar : scene.bar + BAR_WIDTH] = bar
         if index:
-            frame = sum(np.roll(frame, shift - scene.blur // 2, axis=1) for shift in range(scene.blur)) // scene.blur
+            shifted = [np.roll(frame, shift - scene.blur // 2, axis=1) for shift in range(scene.blur)]
+            frame = np.sum(shifted, axis=0) // scene.blur
         yield frame.astype(np.uint8)
 
 

@@ -61,7 +61,7 @@ def _search(parent: Folder, above: list[Folder], depth: int) -> Iterator[Found]:
         if folder in annotations:
             continue
         beside = _named_after(folder.path.name, shelves)
-        is_one = beside or _named_truth(folder) or footage.image_folder(_usual_places(folder))
+        is_one = bool(beside or _named_truth(folder) or footage.image_folder(_usual_places(folder)))
         inside = [] if is_one else list(_search(folder, shelves[1:], depth - 1))
         # One video or folder of frames that has no boxes of its own is this folder's footage.
         is_one = is_one or [boxes for _, boxes, _ in inside] == [[]]
