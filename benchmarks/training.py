@@ -43,7 +43,7 @@ def enlarge(davis: Path, folder: Path) -> None:
                 cv2.resize(image, size),
                 [cv2.IMWRITE_JPEG_QUALITY, 90],
             )
-        boxes = track.boxes[:FRAMES] * np.tile(np.divide(size, image.shape[1::-1]), 2)
+        boxes = track.boxes[:FRAMES] * np.tile(np.divide(size, image.shape[1::-1]), 2) + np.array([1, 1, 0, 0])
         np.savetxt(folder / track.name / "groundtruth.txt", boxes, "%.2f", ",")
 
     tracks = readers.read([("davis", davis)], folder)["davis"]

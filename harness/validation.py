@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import metrics, suites
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.progress import progress
 from harness.running import engine, loading
 from harness.running.protocols import Plan
@@ -40,7 +40,7 @@ class Validation:
         with progress("Validating", frames, "frames") as advance:
             for outcome in engine.track(loading.build(spec), parts.values(), Plan("one-pass"), on_frames=advance):
                 if outcome.failure:
-                    error = loading.TrackerError if outcome.failure.tracker else InputError
+                    error = TrackerError if outcome.failure.tracker else InputError
                     raise error(f"Validation failed on {outcome.sequence}. {outcome.failure.message}")
                 part = parts[outcome.sequence]
                 tallies[part.name] = metrics.tally("otb", "official", part.truth, outcome.trajectories)
@@ -58,7 +58,7 @@ class Validation:
 
 def _from(sequence: Sequence, share: float) -> Sequence:
     """The rest of a sequence, from the first frame that shows the target once `share` of it has passed."""
-    visible = (sequence.truth[:, 2:] > 0).all(1) & np.isfinite(sequence.truth).all(1)
+    visible = (sequence.truth[:, 2:].min(1) > 0) & np.isfinite(sequence.truth.sum(1))
     if sequence.absent is not None:
         visible &= ~sequence.absent
     candidates = np.flatnonzero(visible[:-1])

@@ -38,7 +38,7 @@ def command(
     from harness.running.loading import Spec
     from harness.validation import THREE_STARTS, Validation
     from trackers.training.job import Job
-    from trackers.training.loop import Diverged, train
+    from trackers.training.loop import train
 
     if not validate and (validate_data or three_starts):
         raise InputError("--validate-data and --three-starts need --validate SUITE.")
@@ -60,11 +60,7 @@ def command(
         validations=validations,
     )
     suite = Validation.of(validate, validate_data, THREE_STARTS if three_starts else (0,)) if validate else None
-    try:
-        end = train(job, (lambda path: suite.auc(Spec(tracker, weights=path, device=device))) if suite else None)
-    except Diverged as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise Exit(1) from None
+    end = train(job, (lambda path: suite.auc(Spec(tracker, weights=path, device=device))) if suite else None)
     if end.progress < 1:
         print(f"Stopped and saved after step {end.step:,}. Add --resume to continue.", file=sys.stderr)
         raise Exit(INTERRUPTED)

@@ -155,13 +155,13 @@ def _loss(network: SiameseNetwork, recipe: Recipe, clips: Clips, first: Scene, l
     offsets = cell_offsets(shifts, responses.shape[-1])
     losses = {"logistic": logistic_loss(responses + network.bias, offsets)}
     if recipe.ranking_loss:
-        losses["ranking"] = recipe.ranking_loss * _ranking_loss(templates, searches, responses, offsets, shown(clips))
+        losses["ranking"] = recipe.ranking_loss * ranking_loss(templates, searches, responses, offsets, shown(clips))
     if recipe.scale_loss:
-        losses["scale"] = recipe.scale_loss * _scale_loss(network, recipe, templates, later, true_side)
+        losses["scale"] = recipe.scale_loss * scale_loss(network, recipe, templates, later, true_side)
     return losses
 
 
-def _ranking_loss(templates: Tensor, searches: Tensor, responses: Tensor, offsets: Tensor, shows: Tensor) -> Tensor:
+def ranking_loss(templates: Tensor, searches: Tensor, responses: Tensor, offsets: Tensor, shows: Tensor) -> Tensor:
     """The target must outscore every other place: in its own search crop, and in all those that do not show it.
 
     The logistic loss averages over the background, whereas a tracker is misled by its one best-matching cell.
@@ -174,7 +174,7 @@ def _ranking_loss(templates: Tensor, searches: Tensor, responses: Tensor, offset
     return F.kl_div(chances[:, : label.shape[1]], label, reduction="batchmean", log_target=True)
 
 
-def _scale_loss(network: SiameseNetwork, recipe: Recipe, templates: Tensor, scene: Scene, side: Tensor) -> Tensor:
+def scale_loss(network: SiameseNetwork, recipe: Recipe, templates: Tensor, scene: Scene, side: Tensor) -> Tensor:
     """Of two crops at wrong scales, the nearer must score higher, since that is how the tracker finds the size."""
     size = network.template_size
     errors = torch.randn(2, len(side), device=side.device) * SCALE_ERROR

@@ -14,7 +14,7 @@ def cut_out(image: NDArray[np.uint8]) -> NDArray[np.bool_]:
 
     Where it misses the object, the mask is still a region whose outline follows real edges, which also makes a target.
     """
-    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.uint8)
     region = _grab(small, core=0)
     if region.mean() < _SMALLEST_SHARE:
         region = _grab(small, core=0.25)

@@ -122,5 +122,5 @@ class Loader:
     def _clips(self, tiles: Tensor, samples: list[_Sample]) -> Clips:
         tracks = np.array([sample.track for sample in samples])
         boxes = np.array([sample.boxes for sample in samples], np.float32)
-        tensors = map(self._send, (boxes, self._masked[tracks], self._still[tracks], tracks))
-        return Clips(tiles, *tensors, has_stills=self._has_stills)  # type: ignore[misc]
+        masked, still = self._send(self._masked[tracks]), self._send(self._still[tracks])
+        return Clips(tiles, self._send(boxes), masked, still, self._send(tracks), self._has_stills)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from harness.errors import InputError
+from harness.errors import InputError, TrackerError
 from harness.progress import progress
 from trackers.training import readers, saving
 from trackers.training.job import Job, Position
@@ -26,10 +26,6 @@ log = logging.getLogger(__name__)
 Validate = Callable[[Path], float]
 GPU_STEPS_PER_ROW = 20
 """Reading the loss makes the host wait for the GPU, so it is read only this often."""
-
-
-class Diverged(Exception):
-    """The loss or the weights stopped being finite."""
 
 
 def train(job: Job, validate: Validate | None = None) -> Position:
@@ -84,7 +80,7 @@ def _run(saver: saving.Saver, position: Position, batches: Iterator[Clips], vali
             due = bool(stop) or validating or late or position.progress == 1
             if not math.isfinite(losses["loss"]) or (due and not _finite(saver.task.network)):
                 kept = f"{job.out} holds step {saved_step:,}" if saved_step else "No checkpoint had been written"
-                raise Diverged(f"The loss stopped being finite by step {position.step:,}. {kept}. Try a lower lr.")
+                raise TrackerError(f"The loss is not finite by step {position.step:,}. {kept}. Try a lower lr.")
             rate = saver.learner.rate(step, before)
             position.history.append({"step": position.step, "seconds": position.seconds, "lr": rate, **losses})
             if advance:

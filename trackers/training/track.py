@@ -53,7 +53,7 @@ class Track:
         if boxes is not None:
             usable = (np.abs(boxes) < 1e6).all(1) & (boxes[:, 2:] >= SMALLEST_SIDE).all(1)
             numbers = numbers[usable & np.logical_not(hidden)]
-        files = np.array([os.fsencode(os.path.basename(images[n])) for n in numbers], np.bytes_)  # noqa: PTH119
+        files = np.array([os.fsencode(os.path.basename(images[n])) for n in numbers.tolist()], np.bytes_)  # noqa: PTH119
         kept = None if boxes is None else boxes[numbers].astype(np.float32)
         return cls(name, Path(images[0]).parent, files, numbers, kept, mask)
 
