@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from torch import distributed
+
 from harness.errors import InputError
 from harness.settings import unknown
 from trackers.rcft.architecture import VARIANTS, Architecture
@@ -100,8 +102,9 @@ def choose(tracker: str, settings: Mapping[str, Any]) -> tuple[Schedule, Recipe,
     schedule, recipe, architecture = configure_all(settings, schedule, recipe, VARIANTS[variant])
     if tracker == "dimp50" and architecture != VARIANTS["dimp50"]:
         raise InputError("dimp50 is the baseline alone. Train its variants with --tracker rcft.")
-    if schedule.batch < 2:
-        raise InputError("Option batch must be 2 or more, for IoU-Net's batch norms.")
-    if recipe.crowd and schedule.batch % recipe.crowd:
-        raise InputError(f"Option batch must be a multiple of crowd, which is {recipe.crowd}, but is {schedule.batch}.")
+    share = schedule.batch // (distributed.get_world_size() if distributed.is_initialized() else 1)
+    if share < 2:
+        raise InputError(f"Option batch must give each process 2 samples or more, for the batch norms, not {share}.")
+    if recipe.crowd and share % recipe.crowd:
+        raise InputError(f"Option batch must give each process a multiple of crowd ({recipe.crowd}), not {share}.")
     return schedule, recipe, architecture

@@ -1,5 +1,6 @@
 """What the training loop is given: the network, its parameter groups and its loss."""
 
+import contextlib
 import copy
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from trackers.rcft import weights
 from trackers.rcft.backbone import ResNet
 from trackers.rcft.bfn_rep import BranchedConv
 from trackers.rcft.frozen import fold_norms
+from trackers.rcft.fusion import Fusion
 from trackers.rcft.network import Network
 from trackers.rcft.training import handover, losses, recipes, samples
 from trackers.rcft.training.crowds import crowded
@@ -44,14 +46,14 @@ def build(name: str, settings: Mapping[str, Any], device: torch.device) -> Task:
         network.backbone.train(not recipe.frozen_statistics)
         batch = draw(clips)
         images = batch.frames.flatten(0, 1)
-        pretrained = teacher(images) if recipe.distillation_weight or not learns else ()
+        with mixed_precision(device) if learns else contextlib.nullcontext():
+            layers = network.backbone(images) if learns else teacher(images)
         with mixed_precision(device):
-            layers = network.backbone(images) if learns else pretrained
             classification = losses.classification(network, layers[1], batch.boxes, recipe.train_frames)
             iou = losses.regression(network, layers, batch.boxes, recipe.train_frames, recipe.proposals)
         parts = {"classification": recipe.classification_weight * classification, "iou": recipe.iou_weight * iou}
         if learns and recipe.distillation_weight:
-            parts["distillation"] = recipe.distillation_weight * handover.distillation(layers, pretrained)
+            parts["distillation"] = recipe.distillation_weight * handover.distillation(layers, teacher(images))
         return parts
 
     # A tile has the crops' usual resolution. Jittered crops reach twice as far from the target as a centred one.
@@ -82,8 +84,7 @@ def _fixed(backbone: ResNet, device: torch.device) -> ResNet:
 
 def _groups(network: Network, recipe: recipes.Recipe) -> list[tuple[list[nn.Parameter], float]]:
     """Parameters by their multiple of the learning rate. Those whose multiple is 0 are frozen and left out."""
-    added = [module for module in network.backbone.modules() if isinstance(module, BranchedConv | nn.GroupNorm)]
-    added += [network.fusion] if network.fusion else []
+    added = [module for module in network.modules() if isinstance(module, BranchedConv | nn.GroupNorm | Fusion)]
     new = [parameter for module in added for name, parameter in module.named_parameters() if name != "plain"]
     fresh = set(new)
     groups = [
