@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from harness import store
+from harness.report.provenance import training_overlap
 from harness.running.loading import Spec
 from harness.validation import THREE_STARTS, Validation
 from tests.trackers.training import generated
@@ -65,7 +66,7 @@ def test_a_short_run_on_a_narrow_network_learns_to_track(cli, train, tmp_path):
 
     run = cli("run", "--tracker", "siamfrn", "--weights", "siamfrn.safetensors", "--suite", unseen, "--device", "cpu")
     assert run.returncode == 0
-    assert "video0" in store.list_runs(tmp_path / "results")[0].provenance["training_overlap"]  # Alike in name only.
+    assert training_overlap(store.list_runs(tmp_path / "results")[0], ["video0", "other"]) == ["video0"]
     assert json.loads(cli("score", "--json").stdout)[0]["metrics"]["success_auc"] == pytest.approx(score)
 
 
