@@ -50,6 +50,24 @@ class Board:
         return len(self.sequences) < len(self.suite.names)
 
     @property
+    def supervised(self) -> bool:
+        return self.suite.protocol == "supervised"
+
+    @property
+    def facet(self) -> str:
+        """What the suite calls its subsets."""
+        return "tag" if self.supervised else "attribute"
+
+    @property
+    def name(self) -> str:
+        return self.suite.title.removesuffix(" (synthetic)")
+
+    @property
+    def mixed(self) -> bool:
+        """Whether it has both the user's runs and published ones."""
+        return len({entrant.published for entrant in self.entrants}) > 1
+
+    @property
     def extent(self) -> str:
         count = len(self.suite.names)
         return f"{len(self.sequences)} of {count} sequences" if self.partial else plural(count, "sequence")
@@ -58,8 +76,8 @@ class Board:
     def title(self) -> str:
         """The suite's title, with all that a reader of a figure must know of it."""
         remarks = [f"partial: {len(self.sequences)} of {len(self.suite.names)}"] * self.partial
-        remarks += ["synthetic"] * (self.suite.synthetic and "synthetic" not in self.suite.title.lower())
-        return f"{self.suite.title} ({', '.join(remarks)})" if remarks else self.suite.title
+        remarks += ["synthetic"] * self.suite.synthetic
+        return f"{self.name} ({', '.join(remarks)})" if remarks else self.name
 
     @property
     def folder(self) -> str:
@@ -87,7 +105,7 @@ def find_boards(
     sequences: Sequence[str] | None,
     published: bool,
 ) -> list[Board]:
-    """The boards for `report`'s options, the user's own suites first."""
+    """The boards for `report`'s options, those with the user's own runs first."""
     everything = store.list_runs(results, published=True)
     if suites:
         runs = store.list_runs(results, suites, trackers, published)
@@ -112,11 +130,11 @@ def find_boards(
             raise unknown("sequence", name, known)
 
     order = {name: place for place, name in enumerate(SUITES)}
-    groups = sorted(by_suite, key=lambda name: (all(each.published for each in by_suite[name]), order.get(name, -1)))
+    groups = sorted(by_suite, key=lambda name: order.get(name, -1))
     boards = [board for name in groups for board in _boards_of(by_suite[name], sequences)]
     if not boards:
         raise InputError("No stored run covers any of these sequences. Check --sequences, or run them first.")
-    return boards
+    return sorted(boards, key=lambda board: all(entrant.published for entrant in board.entrants))
 
 
 def _entrants(runs: Sequence[Run], everything: Sequence[Run]) -> Iterator[Entrant]:

@@ -65,7 +65,7 @@ def _key(source: str, board: Board) -> str:
     entrants = [(entrant.run.name, entrant.run.stamp, entrant.label, entrant.style) for entrant in board.entrants]
     # Frames that arrive or go change the time of the folder that holds them.
     data = {Path(folder) for entrant in board.entrants if (folder := entrant.run.provenance.get("data"))}
-    folders = sorted(path for root in data for pattern in ("*/", "*/*/") for path in root.glob(pattern))
+    folders = sorted(path for root in data if root.is_dir() for path in (root, *root.glob("*/"), *root.glob("*/*/")))
     frames = [(path, path.stat().st_mtime_ns) for path in folders]
     inputs = source, board.suite, board.sequences, board.siblings, entrants, frames
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

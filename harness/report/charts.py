@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.arrays import Floats
 from harness.metrics import Curve, Measure, Scores
 from harness.report.boards import Board, digest, slug
 from harness.report.drawing import Axis, Chart, Series, linear_axis, log_axis
@@ -25,7 +26,7 @@ _CURVES = {
 
 def overall(board: Board, standings: Sequence[Standing]) -> list[Chart]:
     field = {row: standing.scores for row, standing in enumerate(standings)}
-    if board.suite.protocol == "supervised":
+    if board.supervised:
         charts = [_accuracy_robustness(field, "", board.title), _expected_overlap(field, board.title)]
     else:
         charts = list(_curves(field, "", f"of OPE on {board.title}"))
@@ -35,7 +36,7 @@ def overall(board: Board, standings: Sequence[Standing]) -> list[Chart]:
 def by_attribute(board: Board, standings: Sequence[Standing], code: str) -> list[Chart]:
     field = {row: each.attributes[code] for row, each in enumerate(standings) if code in each.attributes}
     scores, name = next(iter(field.values())), board.suite.attributes[code].lower()
-    if board.suite.protocol == "supervised":
+    if board.supervised:
         return [_accuracy_robustness(field, f"-{slug(code)}", f"{board.title}: {name}")]
     return list(_curves(field, f"-{slug(code)}", f"on {board.title}: {name} ({len(scores.sequences)})"))
 
@@ -122,10 +123,10 @@ def radars(board: Board, standings: Sequence[Standing]) -> Iterator[Chart]:
             yield _radar(board, standings, measure, codes, np.array([[row[code] for code in codes] for row in rows]))
 
 
-def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes: list[str], values: np.ndarray) -> Chart:
-    """One scale serves every spoke, so that the shape shows which attributes are hard. `values` is (trackers, codes)."""
-    scale = _around("", [values.min() - 0.15 * np.ptp(values), values.max()])
-    low, high = scale.limits
+def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes: list[str], values: Floats) -> Chart:
+    """`values` is (trackers, codes). One scale serves every spoke, so the shape shows which attributes are hard."""
+    low = max(np.floor(20 * (values.min() - 0.1 * np.ptp(values)) - 0.1) / 20, 0)
+    high = max(np.ceil(20 * values.max()) / 20, low + 0.05)
     angles = 2 * np.pi * np.arange(len(codes) + 1) / len(codes)
     spokes = np.column_stack([np.sin(angles), np.cos(angles)])
     series = {}
@@ -133,18 +134,21 @@ def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes:
         outline = spokes * (np.append(values[row], values[row, 0])[:, None] - low) / (high - low)
         score = standing.intervals[measure.key].value
         series[Series(row, show(score), outline, outline[:-1])] = score
-    rings = {text: (value - low) / (high - low) for value, text in scale.ticks[1:]}
+    rings = {text: (value - low) / (high - low) for value, text in linear_axis("", low, high).ticks if value > low}
     between = (spokes[0] + spokes[1]) / 2
-    labels = [(1.2 * x, 1.11 * y, code.replace("_", "\n")) for (x, y), code in zip(spokes, codes, strict=False)]
+    labels = [(1.22 * x, 1.13 * y, code.replace("_", "\n")) for (x, y), code in zip(spokes, codes, strict=False)]
     return Chart(
         f"radar-{slug(measure.key)}",
-        f"{measure.title} by attribute on {board.title}",
+        f"{measure.title} by {board.facet} on {board.title}",
         "radar",
         Axis("", (-1.45, 1.45)),
         Axis("", (-1.25, 1.25)),
         _best_first(series),
         f"Overall score in brackets. The centre is {low:g} and the rim {high:g}.",
-        guides=[*(spokes * radius for radius in rings.values()), *(np.array([(0, 0), end]) for end in spokes[:-1])],
+        guides=[
+            *(spokes * radius for radius in {*rings.values(), 1}),
+            *(np.array([(0, 0), end]) for end in spokes[:-1]),
+        ],
         labels=[*labels, *((*(between * radius).tolist(), text) for text, radius in rings.items())],
     )
 
@@ -163,7 +167,7 @@ def speeds(board: Board, standings: Sequence[Standing]) -> Iterator[Chart]:
                 _point(row, f"{show(scores[row])}, {rate:,.1f} fps", np.log10(rate), scores[row])
                 for row, rate in rates.items()
             ]
-            x = log_axis(f"{title} (frames per second)", min(rates.values()) / 2.5, max(rates.values()) * 2.5)
+            x = log_axis("Frames per second", min(rates.values()) / 2.5, max(rates.values()) * 2.5)
             y = _around(measure.title, list(scores.values()))
-            heading = f"{measure.title} against speed on {board.title}\n{hardware}"
+            heading = f"{measure.title} against speed on {board.title}\n{title} on {hardware}"
             yield Chart(f"{slug(title)}-{digest(hardware)}", heading, "points", x, y, series)

@@ -67,10 +67,13 @@ class Chart:
 
 def linear_axis(label: str, low: float, high: float, *, extend: bool = False, whole: bool = False) -> Axis:
     """An axis with round ticks. `extend` widens it to the next of them, and `whole` keeps them to integers."""
-    values = MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole).tick_values(min(low, high), max(low, high)).round(9)
+    least, most = sorted((low, high))
+    locator = MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
+    values = np.round(locator.tick_values(least, most), 9)
+    digits = max(0, -int(np.floor(np.log10(values[1] - values[0]) + 1e-6))) if len(values) > 1 else 0
     if extend:
-        low, high = values[0], values[-1]
-    ticks = tuple((float(value), f"{value + 0:g}") for value in values if min(low, high) <= value <= max(low, high))
+        low, high = least, most = values[0], values[-1]
+    ticks = tuple((float(value), f"{value:z.{digits}f}") for value in values if least <= value <= most)
     return Axis(label, (float(low), float(high)), ticks)
 
 

@@ -2,7 +2,8 @@
 
 import io
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from harness.report.drawing import Chart, Series, linear_axis
 from harness.report.formats import show
 from harness.report.standings import Standing
 from harness.running.frames import frames_at
+from harness.store import Run
+from harness.suites.model import Footage
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +88,8 @@ def _timeline(board: Board, name: str, stem: str, traces: Mapping[int, Trace]) -
         marks = np.column_stack([trace.failures + 1, np.zeros(len(trace.failures))])
         series.append(Series(row, show(float(scored.mean()) if len(scored) else None), line, marks))
     frames = max(len(trace.overlaps) for trace in traces.values())
-    axes = linear_axis("Frame", 1, max(frames, 2), whole=True), linear_axis("Overlap", 0, 1)
-    failure = "a failure" if board.suite.protocol == "supervised" else "where the overlap falls to zero"
+    axes = linear_axis("Frame", 1, max(frames, 2), whole=True), linear_axis("Overlap", -0.04, 1.02)
+    failure = "a failure" if board.supervised else "where the overlap falls to zero"
     note = f"Mean overlap of the first repetition in brackets. A marker shows {failure}; gaps are not scored."
     return Chart(f"overlap-{stem}", f"Overlap on {name}, {board.title}", "timeline", *axes, series, note)
 
@@ -94,9 +97,10 @@ def _timeline(board: Board, name: str, stem: str, traces: Mapping[int, Trace]) -
 def moments(traces: Sequence[Trace], lead: int = 0) -> list[int]:
     """Up to `SHOTS` frames, well apart: `lead` before first failures, then before later ones, then the worst."""
     failures = sorted((turn, max(int(frame) - lead, 0)) for each in traces for turn, frame in enumerate(each.failures))
-    worst = np.argsort(np.fmin.reduce([trace.overlaps for trace in traces]), kind="stable").tolist()
+    length = min(len(trace.overlaps) for trace in traces)
+    worst = np.argsort(np.fmin.reduce([trace.overlaps[:length] for trace in traces]), kind="stable").tolist()
     chosen: list[int] = []
-    for candidates, gap in ([frame for _, frame in failures], len(worst) / 30), (worst, len(worst) / (2 * SHOTS)):
+    for candidates, gap in ([frame for _, frame in failures], length / 30), (worst, length / (2 * SHOTS)):
         for frame in candidates:
             if len(chosen) < SHOTS and all(abs(frame - other) > gap for other in chosen):
                 chosen.append(frame)
@@ -105,32 +109,41 @@ def moments(traces: Sequence[Trace], lead: int = 0) -> list[int]:
 
 def _shots(board: Board, standings: Sequence[Standing], name: str, traces: Mapping[int, Trace]) -> list[Shot]:
     # A supervised run records no region on the frame of a failure, so the frame before it is shown.
-    frames = moments(list(traces.values()), lead=int(board.suite.protocol == "supervised"))
-    for run in {standings[row].run.provenance.get("data"): standings[row].run for row in traces}.values():
-        for sequence in run.dataset.sequences if run.dataset else ():
-            if sequence.name != name or len(sequence.truth) <= frames[-1]:
-                continue
-            try:
-                footage = sequence.footage()
-                regions = {row: standings[row].run.trajectories(name)[0].regions for row in traces}
-            except InputError:
-                continue  # Annotations without frames are usual, and scores may be copied without their boxes.
-            try:
-                images = frames_at(footage, frames)
-            except InputError as error:
-                log.warning("%s is shown without frames. %s", name, error)
-                return []
-            return [
-                Shot(
-                    frame,
-                    _thumbnail(Image.fromarray(image)),
-                    (image.shape[1], image.shape[0]),
-                    _outline(sequence.truth[frame]),
-                    {row: _outline(each[frame]) for row, each in regions.items()},
-                )
-                for frame, image in zip(frames, images, strict=True)
-            ]
-    return []
+    frames = moments(list(traces.values()), lead=int(board.supervised))
+    runs = {row: standings[row].run for row in traces}
+    if not (found := _on_disk(runs.values(), name)):
+        return []
+    truth, footage = found
+    regions = {}
+    for row, run in runs.items():
+        with suppress(InputError):  # Scores may be copied without their boxes.
+            regions[row] = run.trajectories(name)[0].regions
+    try:
+        images = frames_at(footage, frames := [frame for frame in frames if frame < len(truth)])
+    except InputError as error:
+        log.warning("%s is shown without frames. %s", name, error)
+        return []
+    return [
+        Shot(
+            frame,
+            _thumbnail(Image.fromarray(image)),
+            (image.shape[1], image.shape[0]),
+            _outline(truth[frame]),
+            {row: _outline(each[frame]) for row, each in regions.items() if len(each) == len(truth)},
+        )
+        for frame, image in zip(frames, images, strict=True)
+    ]
+
+
+def _on_disk(runs: Iterable[Run], name: str) -> tuple[Floats, Footage] | None:
+    """A sequence's truth and frames, from any of the folders that these runs were scored against."""
+    for run in {run.provenance.get("data"): run for run in runs}.values():
+        suite = run.load(run.suite.name, None) if run.suite.synthetic else run.dataset
+        for sequence in suite.sequences if suite else ():
+            if sequence.name == name:
+                with suppress(InputError):  # Annotations without frames are usual.
+                    return sequence.truth, sequence.footage()
+    return None
 
 
 def _thumbnail(image: Image.Image) -> bytes:

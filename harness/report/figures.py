@@ -31,7 +31,10 @@ def draw(chart: Chart, trackers: Sequence[tuple[str, Style]]) -> dict[str, bytes
     corner = _free_corner(chart, legend, width, height)
 
     figure, axes = _sheet()
-    page = left + width + _RIGHT + (0 if corner else legend.size[0]), bottom + height + _TOP + 13 * chart.title.count("\n")
+    page = (
+        left + width + _RIGHT + (0 if corner else legend.size[0]),
+        bottom + height + _TOP + 13 * chart.title.count("\n"),
+    )
     figure.set_size_inches(page[0] / POINTS, page[1] / POINTS)
     axes.set_position((left / page[0], bottom / page[1], width / page[0], height / page[1]))
     _frame(axes, chart, width)
@@ -78,11 +81,14 @@ def _contents(axes: Axes, chart: Chart, styles: list[Style]) -> list[Artist]:
         line = pen(style) | {"marker": ""}
         if chart.kind == "points":
             line |= {"linestyle": "-", "linewidth": 0.7}
+        elif chart.kind == "timeline":
+            line["linewidth"] = 0.9
         marks = pen(style, 3.8 if chart.kind in ("curves", "radar") else 6) | {"linestyle": "", "clip_on": False}
         for points, properties in (series.line, line), (series.marks, marks):
             drawn.append(axes.add_artist(Line2D(*points.T, **properties)))
     for x, y, text in chart.labels:
-        drawn.append(axes.text(x, y, text, fontsize=SMALL, ha="center", va="center"))
+        plate = {"facecolor": "#ffffffcc", "linewidth": 0, "pad": 0.5}
+        drawn.append(axes.text(x, y, text, fontsize=SMALL, ha="center", va="center", bbox=plate))
     return drawn
 
 

@@ -73,7 +73,7 @@ class Table:
 def show(value: str | float | None, decimals: int = 3) -> str:
     if isinstance(value, str):
         return value
-    return MISSING if value is None or value != value else f"{value:.{decimals}f}"
+    return MISSING if value is None or value != value else f"{value:z.{decimals}f}"
 
 
 def podium(scores: pd.DataFrame, lower_is_better: bool = False, decimals: int = 3) -> pd.DataFrame:
@@ -90,7 +90,7 @@ def latex_text(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX:
         return _LATEX[character]
-    if _LATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", character)):
+    if character < "\u0180" and _LATEX_LETTERS.fullmatch(unicodedata.normalize("NFD", character)):
         return character
     return f"(U+{ord(character):04X})"
 
@@ -108,7 +108,9 @@ def _marked(table: Table, escape: Callable[[str], str], marks: tuple[str, ...]) 
     """The cells as markup, and which columns hold numbers."""
     numeric = [pd.api.types.is_numeric_dtype(table.frame[column]) for column in table.cells]
     columns = [[marks[place].format(escape(text)) for text, place in cells] for cells in table.cells.values()]
-    return pd.DataFrame(zip(*columns, strict=True), columns=[escape(name) for name in table.cells], dtype=object), numeric
+    return pd.DataFrame(
+        zip(*columns, strict=True), columns=[escape(name) for name in table.cells], dtype=object
+    ), numeric
 
 
 def _csv(table: Table) -> str:

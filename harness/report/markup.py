@@ -11,6 +11,7 @@ from harness.report import tables
 from harness.report.boards import plural
 from harness.report.formats import show
 from harness.report.pictures import SHADES
+from harness.report.styles import Style
 from harness.suites.names import listed
 
 
@@ -50,8 +51,8 @@ def _points(corners: Any) -> str:
 
 
 @cache
-def _marker(shape: str) -> str:
+def _marker(style: Style) -> str:
     """The points of an SVG polygon with the outline of a matplotlib marker."""
-    marker = MarkerStyle(shape)
-    size = 10 if shape == "*" else 7
+    marker = MarkerStyle(style.shape)
+    size = 7 * style.marker_scale
     return _points(marker.get_path().transformed(marker.get_transform().scale(size, -size)).to_polygons()[0])

@@ -88,7 +88,9 @@ class Output:
         try:
             ledger = json.loads(self._ledger.read_bytes())
             if ledger["format"] > FORMAT:
-                raise InputError(f"A newer release wrote the report in {self.folder}. Upgrade, or choose another --out.")
+                raise InputError(
+                    f"A newer release wrote the report in {self.folder}. Upgrade, or choose another --out."
+                )
             return set(ledger["owned"]), dict(ledger["parts"])
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self._ledger} is damaged. Delete the old report, or choose another --out.") from error

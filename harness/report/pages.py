@@ -114,7 +114,11 @@ def _comparison(folder: _Folder, details: dict[str, Detail]) -> None:
         "tail": statistics.tail(len(board.sequences)),
         "noise": statistics.NOISE,
         "measures": [
-            {"title": measure.title, "sign": measure.sign, "runs": [_share(each, base, measure.key) for each in standings]}
+            {
+                "title": measure.title,
+                "sign": measure.sign,
+                "runs": [_share(each, base, measure.key) for each in standings],
+            }
             for measure in base.measures
         ],
     }
@@ -144,7 +148,7 @@ def _sequences(folder: _Folder, details: dict[str, Detail]) -> None:
         shades = np.nan_to_num(pictures.shades(table.frame.iloc[:, 1:].to_numpy(float), measure), nan=-1).astype(int)
         heat_maps.append((measure, table, shades.tolist(), pictures.shade_key(measure)))
 
-    featured = _featured(list(details.values()))
+    featured = _featured(board, list(details.values()))
     folder.charts(detail.chart for detail in featured)
     if pictured := [detail for detail in featured if detail.shots]:
         folder.add("figures", pictures.strips(pictured, folder.legend, board.title))
@@ -162,10 +166,11 @@ def _sequences(folder: _Folder, details: dict[str, Detail]) -> None:
         folder.page("sequence.html", f"sequences/{detail.stem}.html", **values)
 
 
-def _featured(details: list[Detail]) -> list[Detail]:
-    """Those with frames first, and among them those on which the first run with boxes does worst."""
+def _featured(board: Board, details: list[Detail]) -> list[Detail]:
+    """Those with frames first, and among them those on which the best run with boxes does worst."""
 
-    def hardness(detail: Detail) -> tuple[bool, float]:
-        return not detail.shots, float(np.nan_to_num(next(iter(detail.traces.values())).overlaps).mean())
+    def hardness(detail: Detail) -> tuple[bool, int, float]:
+        trace = next(iter(detail.traces.values()))
+        return not detail.shots, -len(trace.failures) * board.supervised, float(np.nan_to_num(trace.overlaps).mean())
 
     return sorted(details, key=hardness)[:FEATURED]

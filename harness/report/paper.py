@@ -5,17 +5,20 @@ longer than all the drawing.
 """
 
 import io
+import string
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib.style
+from fontTools import subset
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
@@ -28,10 +31,11 @@ SMALL = 8.5
 ROW = 10.0
 """The height of a line of the legend."""
 _SAMPLE = 24.0
+_ABRIDGED = "STIX ASCII"
 _SETTINGS = {
-    # STIX matches a paper's Times, and embeds three times as fast as matplotlib's default font.
+    # STIX comes with matplotlib, and matches a paper's Times.
     "font.serif": ["STIXGeneral", "Times New Roman", "Times"],
-    "font.family": "serif",
+    "font.family": [_ABRIDGED, "serif"],
     "font.size": 10,
     "text.parse_math": False,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
@@ -55,9 +59,26 @@ _SETTINGS = {
 @contextmanager
 def paper_style() -> Iterator[None]:
     """Draw the same figures whatever the user's matplotlibrc says."""
+    _abridge_font()
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+@cache
+def _abridge_font() -> TemporaryDirectory[str]:
+    """Offer matplotlib the ASCII part of STIX, ahead of the whole: every PDF reads all of each font that it uses."""
+    folder = TemporaryDirectory()
+    path = f"{folder.name}/stix.ttf"
+    options = subset.Options(layout_features=[], hinting=False, notdef_outline=True, name_IDs=["*"])
+    options.drop_tables += ["FFTM"]
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(text=string.printable)
+    with subset.load_font(findfont("STIXGeneral"), options) as font:
+        subsetter.subset(font)
+        font.save(path)
+    fontManager.ttflist.append(FontEntry(fname=path, name=_ABRIDGED, size="scalable"))
+    return folder
 
 
 def save(figure: Figure, stem: str) -> dict[str, bytes]:
@@ -83,7 +104,7 @@ def pen(style: Style, marker_size: float = 3.8) -> dict[str, Any]:
         "linewidth": 0.9 * style.width,
         "linestyle": (0, style.dashes) if style.dashes else "-",
         "marker": style.shape,
-        "markersize": marker_size * (1.4 if style.shape == "*" else 1),
+        "markersize": marker_size * style.marker_scale,
         "markerfacecolor": style.colour if style.filled else "white",
     }
 

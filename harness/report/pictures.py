@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon, Rectangle
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from PIL import Image
 
 from harness.arrays import Floats
@@ -19,7 +20,6 @@ from harness.report.styles import Style
 
 SHADES = "#b2182b", "#d6604d", "#f4a582", "#fddbc7", "#f3efec", "#dcebf3", "#b5d6e8", "#82b9d9", "#4393c3", "#2166ac"
 """From worst to best, in hues that readers who confuse red and green can tell apart."""
-TRUTH = Style("#ffffff", (), "", True, 1.9)
 
 _FAILURES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4+"}
 _FAILURE_SHADES = np.array([7, 3, 2, 1, 0])
@@ -45,7 +45,9 @@ def shade_key(measure: Measure) -> list[tuple[int, str]]:
 def _page(width: float, height: float) -> tuple[Figure, Axes]:
     """An empty figure, and axes that measure it in points from the top left."""
     figure = Figure((width / POINTS, height / POINTS))
-    return figure, figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0), autoscale_on=False, frame_on=False, xticks=[], yticks=[])
+    page = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0), autoscale_on=False)
+    page.set_axis_off()
+    return figure, page
 
 
 def heat_map(table: Table, measure: Measure) -> dict[str, bytes]:
@@ -78,8 +80,8 @@ def strips(details: Sequence[Detail], trackers: Sequence[tuple[str, Style]], tit
     width, gap, top = 128.0, 3.0, 20.0
     heights = [width * detail.shots[0].size[1] / detail.shots[0].size[0] for detail in details]
     items = [trackers[row] for row in details[0].traces]
-    across = max(1, int(SHOTS * width // Legend(items, len(items)).size[0]))
-    legend = Legend(items, -(-len(items) // across))
+    across = max(1, int(SHOTS * width // Legend(items, len(items), lines=False).size[0]))
+    legend = Legend(items, -(-len(items) // across), lines=False)
     size = SHOTS * (width + gap) + gap, top + sum(heights) + gap * len(details) + legend.size[1] + 8
     figure, page = _page(*size)
     page.text(size[0] / 2, 14, f"{title}: the truth is in white", fontsize=11, ha="center")
@@ -89,14 +91,21 @@ def strips(details: Sequence[Detail], trackers: Sequence[tuple[str, Style]], tit
             image = np.asarray(Image.open(io.BytesIO(shot.jpeg)))
             page.imshow(image, extent=(left, left + width, top + height, top), interpolation="none", aspect="auto")
             border = Rectangle((left, top), width, height, transform=page.transData)
-            outlines = [(shot.truth, TRUTH), *((shot.outlines[row], trackers[row][1]) for row in reversed(detail.traces))]
-            for corners, style in (pair for pair in outlines if len(pair[0])):
-                line = {key: pen(style)[key] for key in ("color", "linestyle")}
-                outline = Polygon(corners * (width, height) / shot.size + (left, top), fill=False, linewidth=1.1, **line)
-                page.add_artist(outline).set_clip_path(border)
+            placed = np.divide((width, height), shot.size)
+            page.add_artist(Line2D(*_closed(shot.truth * placed + (left, top)), color="white", lw=1.1)).set_clip_path(
+                border
+            )
+            for row, corners in reversed(shot.outlines.items()):
+                line = pen(trackers[row][1], 3.2) | {"linestyle": "-", "linewidth": 1.1, "markevery": slice(1)}
+                page.add_artist(Line2D(*_closed(corners * placed + (left, top)), **line)).set_clip_path(border)
             plate = {"facecolor": "#000000a0", "linewidth": 0, "pad": 1.5}
             label = f"{detail.name} " * (place == 0) + f"#{shot.frame + 1}"
             page.text(left + 3, top + 9, label, fontsize=7.5, color="white", bbox=plate)
         top += height + gap
     legend.add_to(figure, (size[0] - legend.size[0]) / 2, legend.size[1] + 4)
     return save(figure, "qualitative")
+
+
+def _closed(corners: Floats) -> Floats:
+    """(2, n) x and y of a path round a polygon."""
+    return np.vstack([corners, corners[:1]]).T

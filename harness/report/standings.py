@@ -18,8 +18,10 @@ class Standing(Entrant):
     """On the board's sequences."""
     intervals: Mapping[str, Interval]
     rank: int
+    position: int
+    """Its line in the leaderboard, from 1, which differs from `rank` where scores are equal."""
     tied: Mapping[str, int]
-    """The label and rank of each run that a paired comparison cannot tell from this one."""
+    """The label and position of each run that a paired comparison cannot tell from this one."""
     other_annotations: tuple[str, ...]
     """Sequences that it was scored on with other annotations than most of the board."""
 
@@ -34,7 +36,7 @@ class Standing(Entrant):
 
     @property
     def tied_ranks(self) -> str:
-        return spans(self.tied.values())
+        return spans([self.position, *self.tied.values()]) if self.tied else "none"
 
     @property
     def hardware(self) -> str:
@@ -68,6 +70,7 @@ def rank(board: Board) -> list[Standing]:
     annotations = [entrant.run.annotations for entrant in board.entrants]
     # Published runs come last, and win a tie.
     usual = {name: mode(digests[name] for digests in reversed(annotations)) for name in board.sequences}
+    positions = {row: position for position, row in enumerate(ranks, 1)}
     standings = []
     for row, place in ranks.items():
         entrant = board.entrants[int(row)]
@@ -77,7 +80,8 @@ def rank(board: Board) -> list[Standing]:
                 scores=field[row],
                 intervals=statistics.intervals(field[row]),
                 rank=place.rank,
-                tied={board.entrants[int(other)].label: ranks[other].rank for other in place.tied},
+                position=positions[row],
+                tied={board.entrants[int(other)].label: positions[other] for other in place.tied},
                 other_annotations=tuple(name for name in usual if annotations[int(row)][name] != usual[name]),
             )
         )

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import TypeAlias
+
+Shape: TypeAlias = str | tuple[int, int, int]
+"""A matplotlib marker."""
 
 COLOURS = (
     *("#dc2626", "#2563eb", "#16a34a", "#c026d3", "#ea8a00", "#0891b2"),
     *("#92502a", "#7c4ddb", "#8a9a00", "#f0609e", "#5b6675"),
 )
 DASHES = ((), (4, 1.5), (1, 1.2), (6, 1.2, 1, 1.2), (2.2, 1.2), (8, 2), (4, 1.2, 1, 1.2, 1, 1.2))
-SHAPES = ("o", "s", "^", "D", "v", "P", "*", "X")
+SHAPES: tuple[Shape, ...] = ("o", "s", "^", "D", "v", "P", "*", "<", "X", "p", ">", "d", (4, 1, 0))
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,14 @@ class Style:
     colour: str
     dashes: tuple[float, ...]
     """Lengths of stroke and gap, in line widths."""
-    shape: str
-    """A matplotlib marker."""
+    shape: Shape
     filled: bool
     width: float
+
+    @property
+    def marker_scale(self) -> float:
+        """Stars must be larger to look the same size."""
+        return 1.4 if self.shape in ("*", (4, 1, 0)) else 1.0
 
 
 def assign(own: Sequence[str], published: Mapping[str, Set[str]]) -> dict[tuple[str, bool], Style]:
@@ -33,15 +41,16 @@ def assign(own: Sequence[str], published: Mapping[str, Set[str]]) -> dict[tuple[
     chosen: dict[str, str] = {}
     for index, name in enumerate(sorted(published, key=lambda name: (-len(published[name]), name))):
         clashes: Counter[str] = Counter()
-        for other, colour in chosen.items():
-            clashes[colour] += len(published[name] & published[other])
+        for earlier, (other, colour) in enumerate(chosen.items()):
+            same_shape = (index - earlier) % len(SHAPES) == 0
+            clashes[colour] += len(published[name] & published[other]) * (10 if same_shape else 1)
         chosen[name] = min(reversed(COLOURS[1:]), key=clashes.__getitem__)
         styles[name, True] = _style(-1 - index, chosen[name], 1.3)
     return styles
 
 
 def _style(index: int, colour: str, width: float) -> Style:
-    # 7 dash patterns and 16 markers have no common factor, so a pair comes round only after 112 trackers.
+    # 7 dash patterns and 26 markers have no common factor, so a pair comes round only after 182 trackers.
     markers = 2 * len(SHAPES)
     rounds = max(index, 0) // (markers * len(DASHES))
     dashes = DASHES[index % len(DASHES)] + (12, 2) * rounds

@@ -60,7 +60,7 @@ def leaderboard(board: Board, standings: Sequence[Standing]) -> Table:
 def _provenance(standing: Standing) -> dict[str, object]:
     overlap = standing.training_overlap
     return {
-        "Cannot be told from": "; ".join(standing.tied),
+        "Tied ranks": standing.tied_ranks,
         "Lost frames": standing.scores.lost_frames,
         "Origin": standing.origin,
         "Rules": standing.scores.rules,
@@ -90,7 +90,6 @@ def _cautions(standings: Sequence[Standing]) -> str:
 
 def attributes(board: Board, standings: Sequence[Standing]) -> Iterator[Table]:
     """For each measure, trackers by attributes or tags."""
-    kind = "tag" if board.suite.protocol == "supervised" else "attribute"
     metrics = [{code: part.metrics() for code, part in each.attributes.items()} for each in standings]
     labels = pd.DataFrame({"Tracker": [each.label for each in standings]})
     for measure in standings[0].scores.measures if any(metrics) else ():
@@ -101,7 +100,7 @@ def attributes(board: Board, standings: Sequence[Standing]) -> Iterator[Table]:
         )
         yield Table(
             f"attributes-{slug(measure.key)}",
-            f"{heading(measure)} by {kind} on {_about(board, standings)}.",
+            f"{heading(measure)} by {board.facet} on {_about(board, standings)}.",
             labels.join(scores),
             podium(scores, measure.lower_is_better, decimals(measure)),
             dict.fromkeys(scores, decimals(measure)),
@@ -125,7 +124,7 @@ def sequences(board: Board, standings: Sequence[Standing], measure: Measure) -> 
 
 def sequence_measures(board: Board, standings: Sequence[Standing]) -> list[Measure]:
     """EAO means little on one sequence, so VOT shows its two ingredients."""
-    if board.suite.protocol == "supervised":
+    if board.supervised:
         return [MEASURES["failures"], MEASURES["accuracy"]]
     return standings[0].measures[:1]
 
@@ -134,11 +133,13 @@ def differences(board: Board, standings: Sequence[Standing]) -> Table:
     base, measure = reference(standings), standings[0].measures[0]
     rows = []
     for other in standings:
-        if other is not base:
-            paired = statistics.compare(base.scores, other.scores, measure.key)
-            verdict = f"{(base if paired.difference.value > 0 else other).label} is better"
-            score, difference = other.intervals[measure.key].value, paired.difference
-            rows.append((other.label, score, difference.value, bounds(difference), verdict if paired.distinct else "too close to call"))
+        paired = statistics.compare(base.scores, other.scores, measure.key)
+        better = base if paired.difference.value > 0 else other
+        verdict = f"{better.label} is better" if paired.distinct else "too close to call"
+        outcome = (
+            (np.nan, MISSING, "") if other is base else (paired.difference.value, bounds(paired.difference), verdict)
+        )
+        rows.append((other.label, other.intervals[measure.key].value, *outcome))
     frame = pd.DataFrame(rows, columns=["Tracker", heading(measure), "Difference", "95% interval", "Verdict"])
     caption = (
         f"{measure.title} of {base.label} ({show(base.intervals[measure.key].value)}) minus that of each other "

@@ -1,7 +1,7 @@
 "use strict";
 // Draws each chart's geometry (see drawing.py) at the size of the screen, for the trackers that the reader chose.
 
-const SHAPES = { curves: 0.76, points: 0.76, radar: 0.88, timeline: 0.36 };
+const SHAPES = { curves: 0.76, points: 0.76, radar: 0.88, timeline: 0.26 };
 
 function svg(parent, tag, attributes, text) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -71,7 +71,11 @@ function drawChart(plot, chart) {
       svg(group, "use", { href: `#m${tracker}`, transform: `translate(${x(u)} ${y(v)}) scale(${size})` });
     }
   }
-  for (const [u, v, text] of chart.labels) svg(root, "text", { class: "label", x: x(u), y: y(v) }, text);
+  for (const [u, v, text] of chart.labels) {
+    text.split("\n").forEach((line, index, lines) => {
+      svg(root, "text", { class: "label", x: x(u), y: y(v) + 12 * (index - (lines.length - 1) / 2) }, line);
+    });
+  }
 }
 
 for (const figure of document.querySelectorAll("figure.chart")) {

@@ -1,0 +1,107 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from harness import suites
+from harness.report import charts, styles, tables
+from harness.report.boards import find_boards
+from harness.report.standings import rank, spans
+from harness.store.importing import import_results
+from tests.report.field import store_run
+
+
+def boards(results, suite_names=None, trackers=None, sequences=None, published=False):
+    return find_boards(results, suite_names, trackers, sequences, published)
+
+
+def labels(board):
+    return sorted(entrant.label for entrant in board.entrants)
+
+
+def test_a_partial_run_meets_the_field_only_on_its_own_sequences(scenes, tmp_path):
+    store_run(tmp_path / "r", scenes, "whole", 0.05)
+    store_run(tmp_path / "r", scenes, "half", 0.05, only=2)
+    whole, half = boards(tmp_path / "r")
+    assert (labels(whole), whole.partial, whole.siblings[0].only_there) == (["whole"], False, ("half",))
+    assert (labels(half), half.sequences) == (["half", "whole"], ("ant", "bee"))
+    assert [standing.rank for standing in rank(half)] == [1, 1]  # The same boxes, once both are cut.
+    table = tables.leaderboard(half, rank(half))
+    assert "partial: 2 of 4" in table.caption
+    assert table.frame.set_index("Tracker")["Run is"].to_dict() == {"half": "partial", "whole": "complete"}
+
+
+def test_chosen_sequences_make_a_partial_board_of_each_suite_that_has_them(tmp_path):
+    found = boards(tmp_path, sequences=["skiing", "jogging"], published=True)
+    assert {board.suite.name for board in found} == {"otb100", "otb50", "otb2013", "tc128"}
+    assert all(board.partial for board in found)
+    assert found[0].sequences == ("Jogging-1", "Jogging-2", "Skiing")
+
+
+def test_the_authors_results_are_not_confused_with_a_run_and_keep_their_style(scenes, tmp_path):
+    def style(results, *choice):
+        return {e.label: e.style for board in boards(results, *choice, published=True) for e in board.entrants}
+
+    before = style(tmp_path / "r")
+    store_run(tmp_path / "r", scenes, "siamfrn", 0.05)
+    after = style(tmp_path / "r")
+    assert after["SiamFRN (published)"] == before["SiamFRN"] != after["siamfrn"]
+    store_run(tmp_path / "r", scenes, "a later run", 0.05)
+    assert style(tmp_path / "r", None, ["SiamFRN", "eco"]).items() <= after.items()
+
+
+def test_any_number_of_trackers_differ_in_more_than_colour():
+    assigned = styles.assign([f"run {number}" for number in range(140)], {f"p{number}": {"s"} for number in range(40)})
+    assert len({(style.dashes, style.shape, style.filled) for style in assigned.values()}) == 180
+    many = styles.assign([f"run {number}" for number in range(600)], {})
+    assert len({(style.dashes, style.shape, style.filled) for style in many.values()}) == 600
+
+
+@pytest.mark.parametrize(
+    ("machines", "marked", "plots"), [("AAA", True, 2), ("AAB", False, 4), (["", "", ""], False, 0)]
+)
+def test_speed_is_ranked_and_plotted_only_on_the_same_hardware(scenes, tmp_path, machines, marked, plots):
+    for index, hardware in enumerate(machines):
+        store_run(tmp_path / "r", scenes, f"t{index}", 0.05, fps=10 * (index + 1), hardware=hardware)
+    (board,) = boards(tmp_path / "r")
+    table = tables.leaderboard(board, rank(board))
+    assert table.frame["Single-stream fps"].tolist() == pytest.approx([10, 20, 30])
+    assert table.frame["Batch fps"].tolist() == pytest.approx([40, 80, 120])
+    assert ("Batch fps" in table.places, "Single-stream fps" in table.places) == (marked, marked)
+    assert len(list(charts.speeds(board, rank(board)))) == plots
+
+
+def test_training_on_the_suite_is_flagged_but_a_namesake_in_another_dataset_is_not(tmp_path):
+    demo = suites.load("demo")
+    store_run(tmp_path, demo, "leaky", 0.05, trained_on={"folder": [demo.names[1].upper(), "other"]})
+    store_run(tmp_path, demo, "namesake", 0.05, trained_on={"davis": [demo.names[1]]})
+    store_run(tmp_path, demo, "silent", 0.05)
+    (board,) = boards(tmp_path)
+    table = tables.leaderboard(board, rank(board))
+    overlap = table.frame.set_index("Tracker")["Training overlap"].to_dict()
+    assert overlap == {"leaky": demo.names[1], "namesake": "none", "silent": "unknown"}
+    assert "Trained on some of these sequences: leaky." in table.caption
+
+
+def test_a_run_scored_on_other_annotations_is_flagged(scenes, tmp_path):
+    copy = shutil.copytree(scenes.folder, tmp_path / "copy" / scenes.folder.name)
+    np.savetxt(copy / "cat/groundtruth.txt", scenes.sequences[2].truth + 3, delimiter=",")
+    for name, suite in ("a", scenes), ("b", scenes), ("odd", suites.load(str(copy))):
+        store_run(tmp_path / "r", suite, name, 0.05)
+    (board,) = boards(tmp_path / "r")
+    assert {each.label: each.other_annotations for each in rank(board)} == {"a": (), "b": (), "odd": ("cat",)}
+
+
+def test_a_real_partial_run_ties_with_the_same_published_boxes(real_data, tmp_path):
+    otb = suites.load("otb100", real_data / "otb")
+    import_results(real_data / "published/otb100/SiamFRN", otb, tmp_path, "mine")
+    own = [board for board in boards(tmp_path, published=True) if "mine" in labels(board)]
+    assert [(board.suite.name, len(board.sequences)) for board in own] == [("otb100", 24)]
+    standings = {standing.label: standing for standing in rank(own[0])}
+    assert standings["mine"].intervals == standings["SiamFRN"].intervals
+    assert "SiamFRN" in standings["mine"].tied and "IVT" not in standings["mine"].tied
+    assert not any(standing.other_annotations for standing in standings.values())
+
+
+def test_spans():
+    assert spans([7, 1, 2, 3, 5, 8]).replace("\N{EN DASH}", "-") == "1-3, 5, 7-8"
