@@ -13,7 +13,7 @@ def command(
     form: Annotated[str, Option("--format", metavar="got10k|vot|mat|txt", help="The layout to write.")],
     suite: options.Suites = None,
     tracker: options.Runs = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Gets a folder, or for got10k a zip, for each run.")] = Path(
+    out: Annotated[Path, Option(metavar="DIR", help="Gets a folder, or a GOT-10k submission, for each run.")] = Path(
         "exports"
     ),
     force: Annotated[bool, Option("--force", help="Replace an earlier export.")] = False,

@@ -24,7 +24,8 @@ def list_runs(
     A suite that lies within another, as otb50 does in otb100, also gets that suite's runs when `suites` names it.
     """
     roots = [results, layout.published_folder()] if published else [results]
-    wanted = list(dict.fromkeys(_suite_name(suite, roots) for suite in suites)) if suites else None
+    given = {_suite_name(suite, roots): Path(suite) for suite in suites or ()}
+    wanted = list(given) or None
     places = [place for root in roots for place in _places(root, wanted)]
     if names := list(names or ()):
         known = {layout.folded(layout.name_of(folder)): layout.name_of(folder) for folder, _ in places}
@@ -35,7 +36,12 @@ def list_runs(
                 raise unknown("run", name, known.values())
         places = [place for place in places if layout.folded(layout.name_of(place[0])) in map(layout.folded, names)]
     shared = cache(load)
-    runs = [Run(folder, read_manifest(folder), shared, data, part) for folder, part in places]
+    # A suite that is given as a folder is also where its annotations are.
+    homes = {name: path for name, path in given.items() if name not in SUITES and path.is_dir()}
+    runs = [
+        Run(folder, read_manifest(folder), shared, data or homes.get(layout.name_of(folder.parent)), part)
+        for folder, part in places
+    ]
     return [
         run for run in runs if run.origin == "published" or (run.sequences if run.part else records.paths(run.folder))
     ]
@@ -67,9 +73,10 @@ def _suite_name(text: str, roots: list[Path]) -> str:
         if folder.name != layout.PUBLISHED
     ]
     known = {layout.folded(name): name for name in (*stored, *SUITES)}
-    if (name := layout.folded(canonical(text))) not in known:
+    name = canonical(text)
+    if layout.folded(name) not in known:
         raise unknown("suite", text, dict.fromkeys([*SUITES, *stored]))
-    return known[name]
+    return name if name in stored else known[layout.folded(name)]
 
 
 def _places(root: Path, suites: list[str] | None) -> Iterator[tuple[Path, str | None]]:

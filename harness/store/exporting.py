@@ -17,6 +17,7 @@ from harness.settings import unknown
 from harness.store import layout
 from harness.store.formats import got10k, otb, text
 from harness.store.runs import Run
+from harness.suites import SUITES
 from harness.suites.model import Protocol
 from harness.suites.names import listed
 from harness.trajectory import Trajectory
@@ -31,7 +32,7 @@ def _text_files(run: Run, sequence: str) -> Files:
     """The store's own layout, which is got10k's or VOT's, with the times where those toolkits look for them."""
     trajectories = run.trajectories(sequence)
     paths = list(run.records[sequence].files)
-    yield from zip(paths, (text.dumps(each).encode() for each in trajectories), strict=True)
+    yield from zip(paths, (text.dumps(each) for each in trajectories), strict=True)
     if any(each.seconds is not None for each in trajectories):
         yield f"{paths[0].rpartition('/')[0] or 'times'}/{layout.time_file(sequence)}", _times(trajectories, 0)
 
@@ -43,18 +44,27 @@ def _mat_files(run: Run, sequence: str) -> Files:
 
 
 def _got10k_files(run: Run, sequence: str) -> Files:
+    """What the got10k package's experiments read for other benchmarks than its own, under its names for OTB."""
+    first = run.trajectories(sequence)[0]
+    name = got10k.OTB_NAMES.get(sequence, sequence) if run.suite.name in SUITES else sequence
+    yield f"{layout.file_name(name)}.txt", text.dumps(first)
+    if first.seconds is not None:
+        yield f"times/{layout.time_file(name)}", _times((first,), 0)
+
+
+def _submission_files(run: Run, sequence: str) -> Files:
     trajectories = run.trajectories(sequence)[: got10k.MOST_REPETITIONS]
     for path, trajectory in zip(layout.repetition_files(sequence, len(trajectories)), trajectories, strict=True):
         # An empty box is the miss that NaN is here, and keeps NaN out of the server's means.
         boxes = np.where(np.isfinite(trajectory.regions).all(axis=1, keepdims=True), trajectory.regions, 0)
-        yield path, text.dumps(Trajectory(boxes)).encode()
+        yield path, text.dumps(Trajectory(boxes))
     share = 1 / run.throughput if run.throughput else 0
     yield f"{layout.file_name(sequence)}/{layout.time_file(sequence)}", _times(trajectories, share)
 
 
 def _times(trajectories: tuple[Trajectory, ...], otherwise: float) -> bytes:
     columns = [np.full(len(each.regions), otherwise) if each.seconds is None else each.seconds for each in trajectories]
-    return text.table(np.transpose(columns).round(9).tolist()).encode()
+    return text.table(np.transpose(columns).round(9))
 
 
 @dataclass(frozen=True)
@@ -65,47 +75,50 @@ class Format:
 
 
 FORMATS = {
-    "got10k": Format(_got10k_files, ("one-pass",), got10k.MOST_REPETITIONS),
+    "got10k": Format(_got10k_files, ("one-pass",), 1),
     "vot": Format(_text_files, ("supervised",)),
     "mat": Format(_mat_files, ("one-pass",), 1),
     "txt": Format(_text_files, ("one-pass", "supervised")),
 }
+SUBMISSION = Format(_submission_files, ("one-pass",), got10k.MOST_REPETITIONS)
+"""What `got10k` means for the GOT-10k suites, or when a zip is asked for."""
 
 
 def export_run(run: Run, form: str, out: Path, force: bool = False) -> Path:
-    """Write `out`/<name>, or for GOT-10k `out`/<name>.zip or `out` itself if that ends in .zip. Returns which."""
+    """Write the folder `out`/<name>, or a submission as `out`/<name>.zip or as `out` itself. Returns which."""
     if form not in FORMATS:
         raise unknown("format", form, FORMATS)
-    if run.suite.protocol not in FORMATS[form].protocols:
+    chosen, target, zipped = FORMATS[form], out / run.folder.name, out.suffix.lower() == ".zip"
+    if run.suite.protocol not in chosen.protocols:
         fitting = " or ".join(name for name, other in FORMATS.items() if run.suite.protocol in other.protocols)
         raise InputError(f"{run.name} on {run.suite.name} is a {run.suite.protocol} run. Export it as {fitting}.")
-    target = out / run.folder.name
-    if form == "got10k":
-        # The server ignores a file with a space in its name.
-        target = out if out.suffix.lower() == ".zip" else out / f"{run.folder.name}.zip"
-        target = target.with_name(re.sub(r"\s", "_", target.name))
+    if form == "got10k" and (zipped or run.suite.scoring in ("got10k", "withheld")):
+        chosen, target = SUBMISSION, out if zipped else out / f"{target.name}.zip"
+        target = target.with_name(re.sub(r"\s", "_", target.name))  # The server ignores a name with a space.
+    elif zipped:
+        raise InputError(f"The {form} format is written as a folder. Give --out one.")
     if target.exists() and not force:
         raise InputError(f"{target} exists. Replace it with --force, or choose another --out.")
-    _note_omissions(run, form)
-    contents = (each for sequence in run.sequences for each in FORMATS[form].files(run, sequence))
-    if form == "got10k":
+    _note_omissions(run, chosen)
+    contents = (each for sequence in run.sequences for each in chosen.files(run, sequence))
+    if chosen is SUBMISSION:
         _write_submission(target, contents, run)
     else:
         _write_folder(target, contents)
     return target
 
 
-def _note_omissions(run: Run, form: str) -> None:
+def _note_omissions(run: Run, form: Format) -> None:
     if absent := listed(name for name in run.suite.names if name not in run.records):
-        if form == "got10k" and run.suite.scoring == "withheld":
+        if form is SUBMISSION and run.suite.scoring == "withheld":
             raise InputError(f"A submission needs every sequence, and {run.name} lacks {absent}. Finish the run first.")
         log.warning("%s is partial: it lacks %s.", run.name, absent)
-    most = FORMATS[form].most_repetitions
+    most = form.most_repetitions
     if most and any(len(record.digests) > most for record in run.records.values()):
         log.warning("This format has room for %d of the repetitions of %s, so the rest are left out.", most, run.name)
     if any(record.affine for record in run.records.values()):
         log.warning("%s came as affine parameters. As boxes, its empty ones will be filled like gaps.", run.name)
-    if form == "got10k" and run.fps is None:
+    if form is SUBMISSION and run.fps is None:
         stand_in = "its throughput" if run.throughput else "0, for not measured"
         log.warning("%s has no single-stream times, so the time files give %s.", run.name, stand_in)
 

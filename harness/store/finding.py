@@ -122,6 +122,11 @@ def _choose(sets: dict[_Set, list[_File]], suite: Suite, name: str, source: Path
         left = [each for each in left if any(map(hint, (*each.folder.parts, each.tracker)))] or left
     sizes = {each: len({file.sequence for file in sets[each]}) for each in left}
     left = [each for each in left if 4 * sizes[each] > max(sizes.values())]
+    # Beside a full set that lies right where the user pointed, or has plain names, the others are copies or extras.
+    full = [each for each in left if sizes[each] == max(sizes.values())]
+    if any(not each.folder.parts for each in full):
+        left = [each for each in left if not each.folder.parts]
+    left = [each for each in left if not each.tracker or _Set(each.folder, "") not in full]
     if len(left) > 1:
         examples = names.listed(sets[each][0].path.relative_to(source) for each in left)
         raise InputError(

@@ -42,8 +42,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def suite_folder(results: Path, suite: str) -> Path:
-    # A user's suite that is called "published" must not land among the published trackers.
-    return results / (f"%{ord(suite[0]):02X}{suite[1:]}" if folded(suite) == PUBLISHED else file_name(suite))
+    return results / file_name(suite)
 
 
 def run_folder(parent: Path, name: str) -> Path:

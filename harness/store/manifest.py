@@ -36,8 +36,7 @@ class SuiteFacts:
 
     @classmethod
     def of(cls, suite: Suite) -> "SuiteFacts":
-        values = {field.name: getattr(suite, field.name) for field in dataclasses.fields(cls)}
-        return cls(**values | {"attributes": dict(suite.attributes)})
+        return cls(**{field.name: getattr(suite, field.name) for field in dataclasses.fields(cls)})
 
 
 @dataclass(frozen=True)

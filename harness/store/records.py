@@ -154,7 +154,8 @@ def paths(folder: Path) -> list[Path]:
 
 def encode(record: Record) -> bytes:
     """A safetensors file of the arrays, with the other fields as JSON in an array of bytes called `facts`."""
-    facts, arrays = dict(vars(record)), {}
+    facts = dict(vars(record))
+    arrays: metrics.Tally = {}
     for group in ("tally", "details"):
         arrays |= {f"{group}:{key}": np.asarray(value, order="C") for key, value in facts.pop(group).items()}
     return safetensors.numpy.save(arrays | {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)})
@@ -167,7 +168,7 @@ def _decode(content: bytes) -> Record:
     for name in sorted(arrays):
         group, _, key = name.partition(":")
         groups[group][key] = arrays[name]
-    return Record(**facts, **groups)
+    return Record(**facts, tally=groups["tally"], details=groups["details"])
 
 
 def read(path: Path) -> Record:

@@ -59,7 +59,7 @@ def refuse_unsupervised(results: list[Result]) -> None:
         failed = vot.failure_test(result.sequence.truth, result.sequence.size)
         first = result.trajectories[0]
         streak = 0
-        for frame in np.flatnonzero(first.status == Status.TRACKED):
+        for frame in np.flatnonzero(first.status == Status.TRACKED).tolist():
             streak = streak + 1 if failed(frame, first.regions[frame]) else 0
             # Toolkits can disagree about a box that just touches the target, but not for long.
             if streak > vot.BURN_IN:

@@ -200,7 +200,12 @@ class Run:
     def _tallies(self, chosen: list[Record], rules: str) -> dict[str, Tally]:
         suite = self.dataset
         if suite is None:
-            suite = self.load(self.manifest.suite.name, None)
+            try:
+                suite = self.load(self.manifest.suite.name, None)
+            except InputError as error:
+                raise InputError(
+                    f"The {rules} rules need the annotations: give their folder with --data. {error}"
+                ) from None
             self._refuse_other_annotations(chosen, suite)
         annotated = {sequence.name: sequence for sequence in suite.sequences}
         if absent := [record.sequence for record in chosen if record.sequence not in annotated]:

@@ -61,6 +61,8 @@ def score_runs(
     runs = list_runs(results, suites, names, data=data)
     if not runs:
         raise nothing_stored(results, suites)
+    if data and len(stored_on := sorted({run.manifest.suite.name for run in runs})) > 1 and not suites:
+        raise InputError(f"--data is one suite's folder, but there are runs on {listed(stored_on)}. Add --suite.")
     chosen, refusals = {}, {}
     for run in runs:
         stored = run.sequences
@@ -73,7 +75,16 @@ def score_runs(
         if not chosen or (names and run.name not in {other.name for other in chosen}):
             raise refusal
         log.warning("Left out %s on %s. %s", run.name, run.suite.name, refusal)
-    return [Scored(run, run.scores(rules.lower(), cut)) for run, cut in chosen.items()]
+    return [_scored(run, rules.lower(), cut) for run, cut in chosen.items()]
+
+
+def _scored(run: Run, rules: str, sequences: tuple[str, ...]) -> Scored:
+    scores = run.scores(rules, sequences)
+    try:
+        scores.metrics()
+    except InputError as error:
+        raise InputError(f"Cannot score {run.name} on {run.suite.name} by the {rules} rules. {error}") from None
+    return Scored(run, scores)
 
 
 def _check_rules(run: Run, rules: str) -> None:

@@ -60,7 +60,7 @@ class RunWriter:
     def write(self, sequence: Sequence, trajectories: Many[Trajectory], affine: bool = False) -> None:
         """Store every repetition of one sequence, with its scores. `affine` is as in `Record`."""
         paths = layout.trajectory_files(self.suite.protocol, sequence.name, len(trajectories))
-        contents = {path: text.dumps(each).encode() for path, each in zip(paths, trajectories, strict=True)}
+        contents = {path: text.dumps(each) for path, each in zip(paths, trajectories, strict=True)}
         record = records.encode(records.measure(self.suite, sequence, trajectories, contents.values(), affine))
         path = records.path_of(self.folder, sequence.name)
         with self._locked():
@@ -71,9 +71,9 @@ class RunWriter:
             path.unlink(missing_ok=True)
             for leftover in earlier.files.keys() - contents.keys() if earlier else ():
                 (self.folder / leftover).unlink(missing_ok=True)
-            for name, content in (*contents.items(), (path.relative_to(self.folder), record)):
-                with files.atomic(self.folder / name) as draft:
-                    draft.write_bytes(content)
+            for name, content in contents.items():
+                _write(self.folder / name, content)
+            _write(path, record)
         self.finished.add(sequence.name)
 
     def finish(self, frames: int, seconds: float, slots: int | None = None) -> None:
@@ -134,6 +134,11 @@ def open_run(
         write_manifest(folder, manifest)
         finished = set() if force else _finished(folder, found)
     return RunWriter(folder, suite, manifest.created, finished, force)
+
+
+def _write(path: Path, content: bytes) -> None:
+    with files.atomic(path) as draft:
+        draft.write_bytes(content)
 
 
 @contextmanager

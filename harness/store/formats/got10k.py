@@ -10,6 +10,10 @@ from harness.store.layout import file_name, repetition_files, time_file
 from harness.suites.names import listed
 
 MOST_REPETITIONS = 3
+OTB_NAMES = {"Human4-2": "Human4"} | {
+    f"{video}-{n}": f"{video}.{n}" for video in ("Jogging", "Skating2") for n in (1, 2)
+}
+"""Where the got10k package spells a sequence otherwise."""
 
 _NUMBER = rb"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 

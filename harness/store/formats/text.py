@@ -1,12 +1,13 @@
 """Text results: a box on each line or, in VOT's supervised protocol, a region or a code."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from harness.arrays import Floats, Ints
 from harness.errors import InputError
+from harness.metrics.boxes import is_rectangle
 from harness.suites import text
 from harness.suites.model import Protocol
 from harness.trajectory import Status, Trajectory
@@ -14,20 +15,29 @@ from harness.trajectory import Status, Trajectory
 _CODES = (Status.SKIPPED, Status.INITIALISED, Status.FAILED)
 
 
-def table(rows: Iterable[Iterable[float]]) -> str:
-    """Comma-separated lines, with the fewest digits that read back as the same numbers."""
-    lines = "".join([",".join(map(repr, row)) + "\n" for row in rows])
-    return lines.replace(".0,", ",").replace(".0\n", "\n")
+def table(values: Floats) -> bytes:
+    """(N, W) numbers as comma-separated lines, with the fewest digits that read back the same."""
+    return b"\n".join([*_lines(values), b""])
 
 
-def dumps(trajectory: Trajectory) -> str:
-    rows = trajectory.regions.tolist()
-    if trajectory.status is not None:
-        for frame in np.flatnonzero(np.isnan(trajectory.regions[:, 4:]).all(axis=1)) if len(rows[0]) > 4 else ():
-            rows[frame] = rows[frame][:4]
-        for frame in np.flatnonzero(trajectory.status != Status.TRACKED):
-            rows[frame] = [int(trajectory.status[frame])]
-    return table(rows)
+def dumps(trajectory: Trajectory) -> bytes:
+    regions, status = trajectory.regions, trajectory.status
+    if status is None:
+        return table(regions)
+    tracked = status == Status.TRACKED
+    lines = np.array([b"0", b"1", b"2", b""], object)[status]
+    for frames, width in (tracked & is_rectangle(regions), 4), (tracked & ~is_rectangle(regions), 8):
+        lines[frames] = np.array(_lines(regions[frames, :width]), object)
+    return b"\n".join([*lines, b""])
+
+
+def _lines(values: Floats) -> list[bytes]:
+    """orjson prints floats ten times as fast as Python does, but has no words for NaN and infinity."""
+    printed = orjson.dumps(np.ascontiguousarray(values, np.float64), option=orjson.OPT_SERIALIZE_NUMPY)
+    lines = printed.replace(b".0,", b",").replace(b".0]", b"]")[2:-2].split(b"],[")[: len(values)]
+    for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+        lines[row] = ",".join(map(repr, values[row].tolist())).encode()
+    return lines
 
 
 def read(path: Path, protocol: Protocol, length: int) -> Trajectory:

@@ -1,0 +1,109 @@
+"""Scoring beside the toolkits that researchers use, from annotation and result files to scores.
+
+Each side runs once to load its libraries and compile, and is then timed at its best of three.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks import common
+from benchmarks.common import Row
+from harness import store, suites
+from harness.metrics import Scores
+from harness.store import records
+from harness.store.exporting import export_run
+from harness.store.importing import import_results, read_results
+from tests.store import peers
+
+_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "harness", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def measure(data: Path) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _otb(data, Path(folder, "otb"))
+        yield from _vot(data, Path(folder, "vot"))
+        yield from _lasot(data, Path(folder, "lasot"))
+
+
+def _best(work: Callable[[], object]) -> float:
+    seconds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds[1:])
+
+
+def _ours(title: str, name: str, annotations: Path, release: Path, baseline: float, peer: str) -> Iterator[Row]:
+    def score() -> None:
+        suite = suites.load(name, annotations)
+        tallies = {
+            each.sequence.name: records.tally(suite, each.sequence, each.trajectories, "official", each.affine)
+            for each in read_results(release, suite, release.name)
+        }
+        Scores.of(suite.scoring, "official", tallies).metrics()
+
+    def keep() -> Path:
+        results = Path(tempfile.mkdtemp(dir=release.parent.parent))
+        import_results(release, suites.load(name, annotations), results).run().scores().metrics()
+        return results
+
+    yield Row(f"{title}: read and score", _best(score), baseline, "s", peer)
+    yield Row(f"{title}: `import`, which also stores the run", _best(keep), baseline, "s", peer)
+    results = keep()
+    yield Row(f"{title}: `score` of the stored run", _best(lambda: store.score_runs(results)), baseline, "s", peer)
+
+
+def _otb(data: Path, scratch: Path) -> Iterator[Row]:
+    annotations = data / "annotations/otb100"
+    suite = suites.load("otb100", annotations)
+    run = import_results(data / "published/otb100/SiamBAN", suite, scratch / "results").run()
+    release = export_run(run, "got10k", scratch / "exports")
+    dataset = peers.got10k_otb(suite, scratch / "dataset")
+
+    def report(plots: bool) -> float:
+        return _best(lambda: peers.got10k_otb_report(dataset, release.parent, run.name, scratch / "reports", plots))
+
+    peer = f"got10k's report on 99 targets; {report(plots=False):.2f} s without its two plots"
+    yield from _ours("OTB100", "otb100", annotations, release, report(plots=True), peer)
+
+
+def _vot(data: Path, scratch: Path) -> Iterator[Row]:
+    annotations = data / "annotations/vot2018"
+    suite = suites.load("vot2018", annotations)
+    workspace = peers.vot_workspace(suite, scratch / "workspace")
+    run = import_results(data / "published/vot2018/SiamFC", suite, scratch / "results").run()
+    release = export_run(run, "vot", workspace / "results")
+    baseline = _best(lambda: peers.vot_analysis(workspace, run.name))
+    yield from _ours("VOT2018, 3 repetitions", "vot2018", annotations, release, baseline, "vot-toolkit's analysis")
+
+
+def _lasot(data: Path, results: Path) -> Iterator[Row]:
+    commands = {
+        "import": ["import", data / "published/lasot/DiMP50", "--data", data / "annotations/lasot"],
+        "score": ["score"],
+        "score --rules pysot": ["score", "--rules", "pysot"],
+    }
+    for title, arguments in commands.items():
+        command = [
+            sys.executable,
+            "-c",
+            _PEAK_MEMORY,
+            *map(str, [*arguments, "--suite", "lasot", "--results", results]),
+        ]
+        start = time.perf_counter()
+        megabytes = float(subprocess.run(command, check=True, capture_output=True).stdout)
+        note = f"{time.perf_counter() - start:.1f} s with start-up"
+        yield Row(f"LaSOT, 685,360 frames: peak memory of `{title}`", megabytes, None, "MB", note)
+
+
+if __name__ == "__main__":
+    common.main(measure)

@@ -1,0 +1,259 @@
+import dataclasses
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import store
+from harness.errors import InputError
+from harness.store.importing import import_results
+from harness.trajectory import Trajectory
+from tests.store import making
+
+SUITE = making.suite({"a": 12, "b": 9, "c": 15})
+A, B, C = SUITE.sequences
+IDENTITY = {"weights": "abc", "parameters": {"window": 0.25, "scales": (1, 2), "limit": float("nan")}}
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+
+
+def begin(results, name="t", suite=SUITE, identity=IDENTITY, **options):
+    return store.open_run(results, suite, name, identity, options.pop("provenance", {}), **options)
+
+
+def fill(writer, sequences=SUITE.sequences, by=3.0):
+    for sequence in sequences:
+        writer.write(sequence, making.shifted(sequence, by))
+    return writer
+
+
+def in_child(work):
+    """Start `work` in a process of its own. Returns the function that waits for its exit status."""
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            work()
+            status = 0
+        finally:
+            os._exit(status)
+    return lambda: os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def test_a_run_is_partial_until_it_is_resumed_to_the_end(tmp_path):
+    fill(begin(tmp_path), [B])
+    (run,) = store.list_runs(tmp_path)
+    assert (run.sequences, run.complete) == (("b",), False)
+
+    resumed = begin(tmp_path, "T")
+    assert resumed.done() == {"b"}
+    fill(resumed, [C, A])
+    (run,) = store.list_runs(tmp_path)
+    assert (run.name, run.sequences, run.complete) == ("t", ("a", "b", "c"), True)
+    assert (run.folder / "a.txt").read_text().startswith("13,20,30,40\n14,21,30,40\n")
+    assert run.overlaps("a") == pytest.approx([1] + [27 / 33] * 11, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"identity": IDENTITY | {"weights": "def"}}, 'weights was "abc", and is now "def"'),
+        ({"identity": IDENTITY | {"parameters": {"window": 0.3}}}, "parameters.window was 0.25, and is now 0.3"),
+        ({"identity": IDENTITY | {"seed": 1}}, "seed was not set, and is now 1"),
+        ({"suite": making.suite({"a": making.truth(12, start=11)})}, "the annotations of a have changed"),
+        ({"suite": making.suite({"x": 5})}, "no longer has a"),
+        ({"origin": "imported"}, "run here, not imported"),
+    ],
+)
+def test_a_change_is_named_and_nothing_is_reused_or_lost(tmp_path, change, message):
+    fill(begin(tmp_path), [A])
+    before = making.contents(tmp_path)
+    with pytest.raises(InputError, match=f"(?s){message}.*--name.*--force"):
+        begin(tmp_path, **change)
+    assert making.contents(tmp_path) == before
+
+    assert begin(tmp_path, force=True, **change).done() == set()
+    assert list(making.contents(tmp_path)) == ["toy/t/manifest.json"]
+
+
+def test_a_run_that_finished_nothing_is_neither_listed_nor_in_the_way(tmp_path):
+    begin(tmp_path)
+    assert store.list_runs(tmp_path) == []
+    assert fill(begin(tmp_path, identity={"source": "mended"})).run().identity == {"source": "mended"}
+
+
+def test_shards_that_all_force_keep_each_others_work(tmp_path):
+    fill(begin(tmp_path, identity={"weights": "old"}), by=20)
+    first = fill(begin(tmp_path, force=True), [A])
+    fill(begin(tmp_path, force=True), [B])
+    fill(first, [C])
+    assert making.contents(first.folder).keys() == making.contents(fill(begin(tmp_path, "other")).folder).keys()
+    assert first.run().scores().metrics()["precision"] == 1
+
+
+def test_force_writes_a_matching_run_again_without_leftover_repetitions(tmp_path):
+    begin(tmp_path).write(A, making.shifted(A) * 2)
+    writer = fill(begin(tmp_path, force=True), [A], by=5)
+    assert sorted(making.contents(writer.folder)) == ["a.txt", "manifest.json", "scores/a.safetensors"]
+    assert writer.run().trajectories("a")[0].regions[0, 0] == 15
+
+
+def test_a_writer_cannot_blend_into_the_run_that_replaced_its_own(tmp_path):
+    old = fill(begin(tmp_path), [A])
+    new = fill(begin(tmp_path, identity={"weights": "new"}, force=True), [B])
+    with pytest.raises(InputError, match="replaced"):
+        fill(old, [C])
+    assert new.run().sequences == ("b",)
+
+
+@needs_fork
+def test_writers_on_one_run_corrupt_nothing_even_if_their_boxes_differ(tmp_path):
+    suite = making.suite({f"s{number}": 12 for number in range(12)})
+
+    def work(by):
+        fill(begin(tmp_path, suite=suite), suite.sequences, by).finish(10, 1.0, 1)
+
+    waits = [in_child(lambda by=by: work(by)) for by in (1, 2, 3)]
+    assert [wait() for wait in waits] == [0, 0, 0]
+    (run,) = store.list_runs(tmp_path)
+    run.verify()
+    assert run.complete
+    assert len(run.manifest.sessions) == 3
+
+
+@needs_fork
+def test_a_kill_before_any_file_operation_of_an_import_loses_nothing_and_fakes_nothing(tmp_path):
+    """The import replaces an older one, so the kills also fall within the replacement."""
+    suite = making.suite({"a": 12, "b": 9})
+    old, new = (making.release(tmp_path / str(by), suite.sequences, by) for by in (25, 3))
+    import_results(old, suite, tmp_path / "before", "t")
+    expected = import_results(new, suite, tmp_path / "whole", "t").run()
+
+    def die_at(step, results):
+        steps = itertools.count()
+
+        def count(event, arguments):
+            touches = event in ("open", "os.rename", "os.remove", "os.rmdir") and str(new) not in str(arguments[0])
+            if touches and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(count)
+        import_results(new, suite, results, "t", force=True)
+
+    finished = 0
+    for step in itertools.count():
+        results = shutil.copytree(tmp_path / "before", tmp_path / f"killed{step}")
+        status = in_child(lambda step=step, results=results: die_at(step, results))()
+        if status == 0:
+            break
+        assert status == -signal.SIGKILL
+        runs = store.list_runs(results)
+        replaced = not runs or runs[0].identity == expected.identity
+        if not replaced:
+            assert (finished, making.contents(results)) == (0, making.contents(tmp_path / "before"))
+        elif runs:
+            assert runs[0].scores().metrics() == expected.scores(sequences=runs[0].sequences).metrics()
+            assert len(runs[0].sequences) >= finished
+            finished = len(runs[0].sequences)
+        again = import_results(new, suite, results, "t", force=not replaced).run()
+        assert again.scores().metrics() == expected.scores().metrics()
+        assert not list(results.rglob(".draft-*"))
+    assert step >= 30
+    assert finished == 2
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".safetensors"])
+def test_a_full_disk_is_named_and_keeps_what_was_finished(tmp_path, monkeypatch, suffix):
+    writer = fill(begin(tmp_path), [A])
+    write_bytes = Path.write_bytes
+
+    def half(path, content):
+        if path.suffix != suffix:
+            return write_bytes(path, content)
+        write_bytes(path, content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"No space left.*sequences are kept"):
+        patch.setattr(Path, "write_bytes", half)
+        fill(writer, [B])
+    assert writer.run().sequences == ("a",)
+    assert fill(begin(tmp_path), [B, C]).run().complete
+
+
+def test_resuming_redoes_only_what_was_spoilt(tmp_path):
+    suite = making.suite(dict.fromkeys("abcd", 12))
+    folder = fill(begin(tmp_path, suite=suite), suite.sequences).folder
+    before = making.contents(folder)
+    (folder / "a.txt").write_text("1,2,3,4\n")
+    (folder / "b.txt").unlink()
+    (folder / "scores" / "c.safetensors").write_bytes(b"")
+    writer = begin(tmp_path, suite=suite)
+    assert writer.done() == {"d"}
+    fill(writer, suite.sequences[:3])
+    assert making.contents(folder) == before
+
+
+NAMES = ["<script>", "=1+1", "a_b%", "../x", "..", "/etc", "a\\b", "%2F", "CON", "nul.txt", "é 漢 ", "[red]x", "a*"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_any_name_stays_text_and_inside_the_results_folder(tmp_path, name):
+    results = tmp_path / "deep" / "results"
+    suite = making.suite({name: 5}, name=name)
+    fill(begin(results, name, suite), suite.sequences)
+    (run,) = store.list_runs(results, [name] if name not in ("..", "/etc") else None, [name])
+    assert (run.name, run.suite.name, run.sequences) == (name, name, (name,))
+    assert run.folder.parent.parent == results
+    assert len(making.contents(run.folder)) == len(making.contents(tmp_path)) == 3
+
+
+@pytest.mark.parametrize("name", ["", " ", "a\nb", "\x1b[31m", "x" * 201])
+def test_a_name_that_cannot_be_shown_or_stored_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="cannot be a name"):
+        begin(tmp_path, name)
+
+
+def test_a_folder_that_is_not_a_run_is_never_replaced(tmp_path):
+    precious = making.save(tmp_path / "toy" / "t" / "a.txt", A.truth)
+    with pytest.raises(InputError, match="not a stored run"):
+        begin(tmp_path, force=True)
+    assert precious.exists()
+
+
+def test_a_newer_format_is_refused_even_with_force(tmp_path):
+    path = fill(begin(tmp_path)).folder / "manifest.json"
+    path.write_text(json.dumps({"format_version": 2}))
+    for attempt in (lambda: store.list_runs(tmp_path), lambda: begin(tmp_path, force=True)):
+        with pytest.raises(InputError, match=r"format version 2, newer.*Upgrade"):
+            attempt()
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", '{"format_version": 1}', '{"format_version": "x"}'])
+def test_a_damaged_manifest_is_named_and_force_replaces_it(tmp_path, text):
+    (fill(begin(tmp_path)).folder / "manifest.json").write_text(text)
+    with pytest.raises(InputError, match=r"manifest\.json is damaged"):
+        begin(tmp_path)
+    assert fill(begin(tmp_path, force=True)).run().complete
+
+
+def test_speed_is_frames_over_total_time_and_throughput_is_kept_apart(tmp_path):
+    writer = begin(tmp_path, provenance={"hardware": "one"})
+    writer.write(A, [Trajectory(A.truth, seconds=np.tile([0.001, 0.1], 6))])
+    writer.finish(100, 1.0, 8)
+    writer = fill(begin(tmp_path, provenance={"hardware": "another"}), [B])
+    writer.finish(500, 2.0, 8)
+    run = writer.run()
+    assert (round(run.fps, 1), run.throughput) == (19.8, 200)
+    assert run.provenance["hardware"] == "another + one"
+
+
+def test_absence_flags_are_part_of_the_annotations(tmp_path):
+    fill(begin(tmp_path))
+    flagged = dataclasses.replace(SUITE, sequences=(dataclasses.replace(A, absent=np.arange(12) == 5), B, C))
+    with pytest.raises(InputError, match="annotations of a have changed"):
+        begin(tmp_path, suite=flagged)
