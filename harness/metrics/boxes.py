@@ -28,7 +28,7 @@ def lost(boxes: Floats) -> Bools:
 
 def is_rectangle(regions: Floats) -> Bools:
     """(N,) which of (N, 4) or (N, 8) regions are rectangles. Among polygons, those end in four NaN."""
-    return np.isnan(regions[:, 4:]).all(axis=1)
+    return np.asarray(np.isnan(regions[:, 4:]).all(axis=1))
 
 
 def hull(regions: Floats) -> Floats:

@@ -47,7 +47,7 @@ class Supervised:
         masks = np.array([np.ones(len(target.truth), bool), *target.tags.values()])
         sums, weights = _expected_overlap(for_eao[used], status[used], masks, CURVE_REACH * high)
         empty = np.array([lost(hull(run.regions)) for run in trajectories]) & (status == Status.TRACKED)
-        tally = {}
+        tally: Tally = {}
         for row, tag in enumerate([None, *target.tags]):
             mask = masks[row]
             overlap, counted = _accuracy(for_accuracy[:, mask], status[:, mask])
@@ -157,7 +157,7 @@ def repetitions_agree(trajectories: Sequence[Trajectory], size: tuple[int, int] 
     if len(trajectories) < 3:
         return False
     tracked = trajectories[0].status == Status.TRACKED
-    if any(((run.status == Status.TRACKED) != tracked).any() for run in trajectories[1:3]):
+    if not all(np.array_equal(run.status == Status.TRACKED, tracked) for run in trajectories[1:3]):
         return False
     first, *others = (pixels.corners(run.regions[tracked], shrink) for run in trajectories[:3])
     for other in others:

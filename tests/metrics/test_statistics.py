@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness import metrics
+from harness import metrics, store
 from harness.errors import InputError
 from harness.metrics import statistics
 from harness.trajectory import Status, Trajectory
@@ -54,6 +54,33 @@ def test_one_pass_intervals_cover_the_truth(size):
 
 def test_eao_accuracy_and_robustness_intervals_cover_the_truth():
     assert coverage(supervised(400, seed=1), 60, 600) == pytest.approx([0.95] * 3, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("suite", "names", "size", "least"),
+    [
+        ("otb100", ["SiamFRN", "SCSAtt"], 100, 0.92),
+        ("otb100", ["SiamFRN", "SCSAtt"], 24, 0.88),
+        ("otb100", ["SiamFRN", "SCSAtt"], 8, 0.8),
+        ("vot2018", ["SiamFC", "SiamRPN"], 60, 0.92),
+    ],
+)
+def test_coverage_on_published_trackers(tmp_path, suite, names, size, least):
+    """Real differences are mostly near 0 with a few large ones, which is the hard case for a bootstrap."""
+    runs = {run.name: run.scores() for run in store.list_runs(tmp_path, [suite], names, published=True)}
+    first, second = (runs[name] for name in names)
+    for key in [measure.key for measure in first.measures if measure.headline]:
+        truth, gap = first.metrics()[key], first.metrics()[key] - second.metrics()[key]
+        held, trials = [], 400 if key == "eao" else 2000
+        for rows in np.random.default_rng(0).integers(len(first.sequences), size=(trials, size)).tolist():
+            ours, theirs = (run.ratios[key].select(rows) for run in (first, second))
+            nothing = replace(ours, numerator=0 * ours.numerator)
+            alone, paired = (
+                statistics.compare_ratios(ours, other, first.sequences[:size]).difference for other in (nothing, theirs)
+            )
+            held.append([alone.low <= truth <= alone.high, paired.low <= gap <= paired.high])
+        print(suite, size, key, np.mean(held, axis=0))
+        assert least <= np.mean(held, axis=0).min() <= 0.97
 
 
 def test_equal_trackers_are_told_apart_one_time_in_twenty():
