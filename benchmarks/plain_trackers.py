@@ -21,7 +21,7 @@ from harness.running.options import Options
 from harness.suites.model import Sequence
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SHORT = 200
+SHORT = 300
 """MIL is slow, so it takes only the sequences of at most this many frames."""
 
 
@@ -46,13 +46,16 @@ def measure(data: Path) -> Iterator[Row]:
     theirs = _got10k(MIL(), short)
     # Beyond this, the longest sequence sets the time however many workers there are.
     useful = min(cores(), _frames(short) // max(len(sequence.truth) for sequence in short))
-    for workers in sorted({useful, *(2**power for power in range(useful.bit_length()))}):
+    for workers in sorted({useful, *(2**power for power in range(1, useful.bit_length()))}):
         ours = _ours(f"{__file__}:MIL", short, data, workers)
-        yield Row(f"OpenCV's MIL, {workers} worker(s)", ours, theirs, "frames/s", f"{len(short)} short OTB targets")
+        yield Row(f"OpenCV's MIL, {workers} workers", ours, theirs, "frames/s", f"{len(short)} short OTB targets")
 
-    plain = _ours(f"{EXAMPLES}/plain.py:Matcher", every, data, 1)
-    batched = _ours(f"{EXAMPLES}/batched.py:BatchedMatcher", every, data, 1)
-    yield Row("The worked example in lockstep", batched, plain, "frames/s", "beside its plain form, one worker each")
+    from trackers.device import choose_device  # Not at the top: MIL's workers import this file, and need no torch.
+
+    device = str(choose_device(None))
+    plain = _ours(f"{EXAMPLES}/plain.py:Matcher", every, data, 1, device)
+    batched = _ours(f"{EXAMPLES}/batched.py:BatchedMatcher", every, data, 1, device)
+    yield Row("The worked example in lockstep", batched, plain, "frames/s", f"beside its plain form, on {device}")
 
 
 def _got10k(tracker: Tracker, sequences: list[Sequence]) -> float:
@@ -62,11 +65,13 @@ def _got10k(tracker: Tracker, sequences: list[Sequence]) -> float:
     return _frames(sequences) / (time.perf_counter() - began)
 
 
-def _ours(tracker: str, sequences: list[Sequence], data: Path, workers: int) -> float:
+def _ours(tracker: str, sequences: list[Sequence], data: Path, workers: int, device: str | None = None) -> float:
     names = [sequence.name for sequence in sequences]
     with tempfile.TemporaryDirectory() as results:
         began = time.perf_counter()
-        finished = api.run_all([tracker], ["otb"], Options(results, data / "otb", names, workers=workers))
+        finished = api.run_all(
+            [tracker], ["otb"], Options(results, data / "otb", names, workers=workers, device=device)
+        )
         seconds = time.perf_counter() - began
     assert not finished.failures
     return _frames(sequences) / seconds

@@ -30,8 +30,8 @@ class BatchedMatcher:
         boxes = torch.stack([self.boxes[slot] for slot in slots])
         templates = torch.stack([self.templates[slot] for slot in slots])
         patches = sample(frames, boxes, WINDOW).unfold(1, TEMPLATE, 1).unfold(2, TEMPLATE, 1)
-        # 3. Sums of integers are exact, so they cannot depend on how a kernel divides up the batch.
-        best = (patches - templates[:, None, None]).abs().sum((3, 4), dtype=torch.int32).flatten(1).argmin(1)
+        # 3. Sums of whole numbers below 2**24 are exact, so they cannot depend on how a kernel divides up the batch.
+        best = (patches - templates[:, None, None]).abs_().sum((3, 4)).flatten(1).argmin(1)
         # 4. No int(), item() or `if` on a tensor: each would wait for the device.
         rows, columns = best // SHIFTS, best % SHIFTS
         templates += (patches[torch.arange(len(slots), device=self.device), rows, columns] - templates) // self.memory
@@ -51,4 +51,4 @@ def sample(frames: list, boxes: torch.Tensor, size: int) -> torch.Tensor:
     last = torch.tensor([(frame.shape[1], frame.shape[0]) for frame in frames], device=boxes.device)[..., None] - 1
     columns, rows = places.clamp(min=0).minimum(last).unbind(1)
     crops = [torch.as_tensor(frame)[y, x] for frame, y, x in zip(frames, rows[..., None], columns, strict=True)]
-    return torch.stack(crops).sum(3, dtype=torch.int32)
+    return torch.stack(crops).sum(3, dtype=torch.float32)

@@ -23,7 +23,7 @@ class Matcher:
     def update(self, image: np.ndarray) -> np.ndarray:
         window = sample(torch.as_tensor(image, device=self.device), self.box, WINDOW)
         patches = window.unfold(0, TEMPLATE, 1).unfold(1, TEMPLATE, 1)
-        best = int((patches - self.template).abs().sum((2, 3), dtype=torch.int32).argmin())
+        best = int((patches - self.template).abs_().sum((2, 3)).argmin())
         row, column = divmod(best, SHIFTS)
         self.template += (patches[row, column] - self.template) // self.memory
         self.box[:2] += (np.array([column, row]) - SHIFTS // 2) * self.box[2:] / TEMPLATE
@@ -36,4 +36,4 @@ def sample(frame: torch.Tensor, box: np.ndarray, size: int) -> torch.Tensor:
     steps = (torch.arange(size, dtype=torch.float64, device=frame.device) - (size - 1) / 2) / TEMPLATE
     rows = (y + height / 2 + height * steps).long().clamp(0, frame.shape[0] - 1)
     columns = (x + width / 2 + width * steps).long().clamp(0, frame.shape[1] - 1)
-    return frame[rows[:, None], columns].sum(2, dtype=torch.int32)
+    return frame[rows[:, None], columns].sum(2, dtype=torch.float32)

@@ -19,7 +19,7 @@ Image = Annotated[
 
 def command(
     suite: Annotated[list[str], Option(metavar="NAME|FOLDER", help="A suite or a folder of sequences. Repeatable.")],
-    tracker: Annotated[list[str] | None, Option(help=f"{TRACKER} Repeatable.")] = None,
+    tracker: Annotated[list[str] | None, Option(metavar="TRACKER", help=f"{TRACKER} Repeatable.")] = None,
     data: shared.Data = None,
     sequences: shared.Sequences = None,
     available: Annotated[bool, Option("--available", help="Only the sequences that are on disk.")] = False,
