@@ -18,7 +18,7 @@ def looped(data: Path, like: str, share: float = 1) -> Suite:
     """As many sequences as the suite `like`, each `share` as long as its own."""
     name, folder = SOURCES[like]
     real = suites.load(name or str(data / folder), data / folder if name else None)
-    sources = itertools.cycle(suites.select(real, available=True))
+    sources = itertools.cycle(real.sequences)
     facts = suites.SUITES[like].facts.values()
     sequences = tuple(_loop(next(sources), fact.name, max(2, round(fact.frames * share))) for fact in facts)
     return replace(real, name="looped", names=tuple(s.name for s in sequences), sequences=sequences, folder=None)

@@ -48,7 +48,7 @@ def product(data: Path, name: str, like: str, share: float, cores: int = 0, **op
     suite = looped(data, like, share)
     with tempfile.TemporaryDirectory() as results:
         began = time.perf_counter()
-        failures = execute(name, suite, list(suite.sequences), Options(results, name=name, **options))
+        _, failures = execute(name, suite, list(suite.sequences), Options(results, name=name, **options))
         seconds = time.perf_counter() - began
     assert not failures
     frames = sum(len(sequence.truth) for sequence in suite.sequences)
@@ -83,7 +83,7 @@ def one_stream(data: Path, name: str, ours: bool) -> float:
     """Frames a second through `init` and `update`, on frames that are already decoded."""
     clips = [
         (sequence.truth[0], [read_image(path) for path in sequence.footage().images[: 70 if CUDA else 4]])
-        for sequence in suites.select(suites.load("otb", data / "otb"), available=True)[: 24 if ours and CUDA else 8]
+        for sequence in suites.load("otb", data / "otb").sequences[: 24 if ours and CUDA else 8]
     ]
     loop: Any = build(Spec(name)) if ours else reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
     for timed in (clips[:1], clips):

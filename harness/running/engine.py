@@ -18,7 +18,7 @@ from harness.suites.model import Sequence
 from harness.trajectory import Trajectory
 
 STEPS_IN_FLIGHT = 4
-SEQUENCES_AHEAD = 2
+SEQUENCES_AHEAD = 4
 MOST_THREADS = 16
 
 
@@ -108,7 +108,7 @@ class _Engine:
     def run(self, sequences: list[Sequence], slots: int) -> Generator[Outcome, None, list[Sequence]]:
         """Yield outcomes. Return the sequences that were in a shared call when the tracker raised."""
         waiting, opened, lanes, suspects = deque(sequences), deque[_Lane](), list[_Lane](), []
-        free, budget = list(reversed(range(slots))), self.decoder.budget // max(slots, 1)
+        free, budget = list(reversed(range(slots))), self.decoder.budget // (slots + SEQUENCES_AHEAD)
         pool = ThreadPoolExecutor(min(cores(), MOST_THREADS), "decode")
         try:
             while waiting or opened or lanes:
@@ -122,6 +122,8 @@ class _Engine:
                         yield Outcome(sequence.name, failure=Failure(0, str(error), tracker=False))
                 while free and opened:
                     lanes.append(self._admit(opened.popleft(), free.pop()))
+                for lane in opened:
+                    lane.reader.warm_up()
                 self._serve([lane for lane in lanes if not lane.outcome and lane.request.region is not None], slots)
                 self._serve([lane for lane in lanes if not lane.outcome and lane.request.region is None], slots)
                 for lane, outcome in [(lane, lane.outcome) for lane in lanes if lane.outcome]:

@@ -106,7 +106,7 @@ def frames_at(footage: Footage, indices: Iterable[int]) -> list[Pixels]:
 
 
 class ReadAhead:
-    """One sequence's frames. Those after the last one asked for are decoded in the background, within `budget` bytes."""
+    """One sequence's frames. Those after the last one asked for are decoded ahead, within `budget` bytes."""
 
     def __init__(
         self, footage: Footage, length: int, channels: str, decoder: Decoder, pool: Executor, budget: int
@@ -133,6 +133,11 @@ class ReadAhead:
         if len(self._jobs) < self._most_jobs:
             self._submit(self._jobs[-1][0].stop if self._jobs else self._held.stop)
         return self._frames[index - self._held.start]
+
+    def warm_up(self) -> None:
+        """Read ahead from the first frame, if it is there by now, so that the sequence's turn finds frames ready."""
+        if not self._held and self._jobs[0][1].done() and not self._jobs[0][1].exception():
+            self.get(0)
 
     def close(self) -> None:
         while self._jobs:

@@ -13,7 +13,7 @@ from harness.running.decoding import MAX_PIXELS, decode_image, read_bytes
 from harness.running.interface import Frame
 
 LARGE_FRAME = 500_000
-"""Pixels from which nvJPEG is used by default. It goes by the file, not the machine, so scores do not vary with cores."""
+"""Pixels from which nvJPEG is used by default. Going by the file, not the machine, keeps scores the same."""
 
 
 @functools.cache
@@ -23,6 +23,12 @@ def has_nvjpeg() -> bool:
     except (ImportError, RuntimeError):  # RuntimeError: built for another torch
         return False
     return torch.version.cuda is not None
+
+
+@functools.cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for the life of the process, since torch reuses freed memory only on the stream that had it."""
+    return torch.cuda.Stream(device)
 
 
 def looks_whole(scans: list[memoryview]) -> bool:
@@ -50,7 +56,7 @@ class GpuDecoder:
 
     def __init__(self, device: str, name: str) -> None:
         self._device = torch.device(device)
-        self._stream = torch.cuda.Stream(self._device)
+        self._stream = _side_stream(self._device)
         self._smallest = {"nvjpeg": 0, "libjpeg+nvjpeg": LARGE_FRAME, "libjpeg": MAX_PIXELS + 1}[name]
         self.budget = min(6 << 30, torch.cuda.mem_get_info(self._device)[0] // 4)
 

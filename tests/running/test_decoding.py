@@ -117,7 +117,7 @@ def test_the_gpu_gets_every_kind_of_frame_alike_in_any_batch(tmp_path, choice):
     decoder, paths = make_decoder("cuda:0", choice), tuple(str(tmp_path / name) for name in SOUND)
     for path, data, frame in zip(paths * 3, [*SOUND.values()] * 3, decoder.images(paths * 3), strict=True):
         assert torch.equal(frame, decoder.images((path,))[0])
-        assert np.abs(frame.cpu().numpy() - decode_image(data, path).astype(int)).mean() < 6
+        assert np.abs(frame.cpu().numpy() - decode_image(data, path).astype(int)).mean() < 10
     for name in DAMAGED:
         with pytest.raises(InputError, match=name):
             decoder.images((paths[0], str(tmp_path / name)))

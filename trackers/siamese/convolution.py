@@ -124,7 +124,9 @@ class Block:
     def __call__(self, image: Tensor, spare: Tensor, crops: int) -> tuple[Tensor, Tensor]:
         """Work between two flat buffers. Returns them with the one that holds the result first."""
         pixels = crops * self.convolved**2
-        tile = next((tile for tile in self.tiles if self._programs(pixels, tile) >= self.processors), self.tiles[-1])
+        tile = next(
+            (tile for tile in self.tiles if 2 * self._programs(pixels, tile) >= self.processors), self.tiles[-1]
+        )
         _convolve[(self._programs(pixels, tile),)](
             image, self.kernel, self.bias, spare, pixels, *self.shape, *tile[:3], DEPTH,
             num_warps=tile.warps, num_stages=tile.stages,
@@ -142,7 +144,7 @@ class Block:
 
 def _tiles(outputs: int, shared_memory: int) -> list[Tile]:
     """For a group's output channels: the fastest tile that fits, then a small one to spread a few crops widely."""
-    large = [Tile(128, 256, 0, 8, 3), Tile(128, 128, 64, 8, 3), Tile(128, 128, 0, 4, 3), Tile(128, 64, 32, 4, 3)]
+    large = [Tile(128, 256, 0, 8, 3), Tile(128, 128, 0, 4, 3), Tile(64, 128, 64, 4, 3), Tile(128, 64, 32, 4, 3)]
     fitting = [
         tile
         for tile in large

@@ -4,6 +4,8 @@ Under Triton's interpreter the same kernels run on the CPU, without the graphs.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -50,22 +52,19 @@ class Fused:
             torch.as_tensor(values, dtype=torch.float32).contiguous().to(device) for values in constants
         )
         self.memory: dict[int, tuple[Tensor, Tensor]] = {}
+        self.template = torch.empty((self.taps**2, self.blocks[-1].channels), dtype=torch.float16, device=device)
         self._reserve(1)
 
     def start(self, slot: int, frame: Frame, target: Target) -> None:
         with self._on_device():
-            frame, size = self._tensor(frame), self.network.template_size
-            state = torch.zeros(kernels.LAST.value + 3 + self.cells**2)
-            state[: len(target)] = torch.tensor(target)
-            state = self._upload(state)
-            pixels = frame.shape[0] * frame.shape[1]
-            state[kernels.FILL.value : kernels.LAST.value] = frame.sum((0, 1)) / pixels
-            view = torch.empty((1, size, size + 1, 4), dtype=torch.float16, device=self.device)
-            self.memory[slot] = state, view
-            self._crop(self._upload(self._lanes([slot], [frame])), self.scales[1:2].clone(), view, size, 1)
-            image = view[:, :, :size, :3].permute(0, 3, 1, 2)
-            template = search.embed_template(self.network, image, self.parameters.refine)
-            self.memory[slot] = state, template[0].permute(1, 2, 0).half().contiguous()
+            frame, state = self._tensor(frame), np.zeros(kernels.LAST.value + 3 + self.cells**2, np.float32)
+            state[: len(target)] = target
+            self.memory[slot] = self._tensor(state), torch.empty_like(self.template)
+            fill = self.memory[slot][0][kernels.FILL.value : kernels.LAST.value]
+            torch.div(frame.sum((0, 1)), frame.shape[0] * frame.shape[1], out=fill)
+            self.lanes[:1].copy_(self._lanes([slot], [frame]), non_blocking=True)
+            self._replay("template", self._embed)
+            self.memory[slot][1].copy_(self.template)
 
     def step(self, slots: list[int], frames: list[Frame]) -> Deferred:
         with self._on_device():
@@ -73,9 +72,9 @@ class Fused:
             lanes = self._lanes(slots, frames)
             if len(self.boxes) < min(len(slots), self.slots):
                 self._reserve(self.slots)
-            for turn in (lanes.pin_memory() if self.cuda else lanes).split(self.slots):
+            for turn in lanes.split(self.slots):
                 self.lanes[: len(turn)].copy_(turn, non_blocking=True)
-                self._replay(len(turn))
+                self._replay(len(turn), partial(self._launch, len(turn)))
                 parts.append(self.boxes[: len(turn)].to("cpu", non_blocking=True, copy=True))
             # A lone stream spins, to answer sooner. A batch sleeps, and leaves its core to decoding.
             done = torch.cuda.Event(blocking=len(slots) > 1) if self.cuda else None
@@ -97,22 +96,24 @@ class Fused:
     def _on_device(self) -> torch.cuda.device:
         return torch.cuda.device(self.device if self.cuda else -1)
 
-    def _upload(self, tensor: Tensor) -> Tensor:
-        return tensor.pin_memory().to(self.device, non_blocking=True) if self.cuda else tensor
+    def _pinned(self, array: np.ndarray) -> Tensor:
+        """A copy that can be sent to the GPU without waiting for the work in front of it."""
+        pinned = torch.empty(array.shape, dtype=getattr(torch, array.dtype.name), pin_memory=self.cuda)
+        pinned.numpy()[:] = array
+        return pinned
 
-    def _tensor(self, frame: Frame) -> Tensor:
-        if isinstance(frame, Tensor):
-            return frame.to(self.device)
-        staged = torch.empty(frame.shape, dtype=torch.uint8, pin_memory=self.cuda)
-        staged.numpy()[:] = frame
-        return staged.to(self.device, non_blocking=True)
+    def _tensor(self, values: Tensor | np.ndarray) -> Tensor:
+        if isinstance(values, np.ndarray):
+            return self._pinned(values).to(self.device, non_blocking=True)
+        # Even with nothing to do, to() would hand the interpreter over to the decoding threads, for every frame.
+        return values if values.device == self.device else values.to(self.device)
 
     def _lanes(self, slots: list[int], frames: list[Tensor]) -> Tensor:
         rows = [
             (frame.data_ptr(), *frame.shape[:2], *frame.stride(), *map(Tensor.data_ptr, self.memory[slot]))
             for slot, frame in zip(slots, frames, strict=True)
         ]
-        return torch.from_numpy(np.array(rows, np.int64))
+        return self._pinned(np.array(rows, np.int64))
 
     def _reserve(self, lanes: int) -> None:
         """Working memory for so many lanes. Graphs hold its addresses, so they go with the old memory."""
@@ -120,35 +121,44 @@ class Fused:
         def buffer(size: int, dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.empty((lanes, size), dtype=dtype, device=self.device)
 
-        self.graphs: dict[int, torch.cuda.CUDAGraph] = {}
+        self.graphs: dict[int | str, torch.cuda.CUDAGraph] = {}
         self.lanes, self.boxes = buffer(kernels.LANE.value, torch.int64), buffer(4)
         self.features = buffer(3 * self.largest, torch.float16), buffer(3 * self.largest, torch.float16)
         self.products = buffer(3 * self.blocks[-1].side ** 2 * self.all_taps)
         self.responses, self.widened = buffer(3 * self.cells**2), buffer(3 * self.cells**2 * kernels.BAND.value)
         self.summaries, self.peaks = buffer(3 * self.cells * 3), buffer(self.cells * 2)
 
-    def _replay(self, lanes: int) -> None:
-        if lanes in self.graphs:
-            self.graphs[lanes].replay()
+    def _replay(self, key: int | str, launch: Callable[[], None]) -> None:
+        if key in self.graphs:
+            self.graphs[key].replay()
             return
-        self._launch(lanes)  # This is the step itself, and compiles what it needs. Capturing runs nothing.
+        launch()  # This is the work itself, and compiles what it needs. Capturing runs nothing.
         if self.cuda:
             graph = torch.cuda.CUDAGraph()
             # Decoding threads go on using the GPU, on streams from the pool of ordinary priority.
             with torch.cuda.stream(torch.cuda.Stream(priority=-1)):
                 graph.capture_begin(capture_error_mode="thread_local")
-                self._launch(lanes)
+                launch()
                 graph.capture_end()
-            self.graphs[lanes] = graph
+            self.graphs[key] = graph
 
-    def _crop(self, lanes: Tensor, scales: Tensor, out: Tensor, size: int, count: int) -> None:
+    def _embed(self) -> None:
+        size = self.network.template_size
+        view = torch.empty((1, size, size + 1, 4), dtype=torch.float16, device=self.device)
+        self._crop(self.scales[1:2].clone(), view, size, 1)
+        features = search.embed_template(
+            self.network, view[:, :, :size, :3].permute(0, 3, 1, 2), self.parameters.refine
+        )
+        self.template.copy_(features[0].flatten(1).T)
+
+    def _crop(self, scales: Tensor, out: Tensor, size: int, count: int) -> None:
         grid = math.ceil(size * (size + 1) / 512), len(scales), count
-        kernels.crop[grid](lanes, scales, out, size, self.network.template_size, 512)
+        kernels.crop[grid](self.lanes, scales, out, size, self.network.template_size, 512)
 
     def _launch(self, lanes: int) -> None:
         views, last, cells = 3 * lanes, self.blocks[-1], (self.cells, self.all_cells)
         features, spare = self.features
-        self._crop(self.lanes, self.scales, features, self.network.search_size, lanes)
+        self._crop(self.scales, features, self.network.search_size, lanes)
         for block in self.blocks:
             features, spare = block(features, spare, views)
         kernels.multiply[math.ceil(last.side**2 / 64), views](

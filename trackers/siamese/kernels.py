@@ -134,7 +134,7 @@ def find_peaks(
     widened: tl.tensor, upsampling: tl.tensor, summaries: tl.tensor, penalties: tl.tensor, window: tl.tensor,
     peaks: tl.tensor, influence: tl.tensor, CELLS: tl.constexpr, ALL_CELLS: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Each band's highest point under the window, as (lanes, CELLS, 2): height and index. The grid is (bands, lanes)."""
+    """Each band's highest point under the window, (lanes, CELLS, 2): height and index. The grid is (bands, lanes)."""
     lane, FULL = tl.program_id(1), CELLS * BAND
     view = _best_view(summaries, penalties, lane, CELLS, ALL_CELLS)
     band = tl.arange(0, ALL_CELLS)
