@@ -6,6 +6,7 @@ The looser tolerance is for VOT2019, where twelve image sizes are unknown.
 
 import csv
 import json
+import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,8 +15,10 @@ import pytest
 from harness import store
 from harness.suites import SUITES
 
+# Read while collecting, so that each release is a test. Without the data there is one, which skips.
+ORACLE = Path(os.environ.get("HARNESS_TEST_DATA", ""), "expected.csv")
 RELEASES = defaultdict(lambda: defaultdict(list))
-for row in csv.DictReader(Path(__file__).with_name("expected.csv").read_text().splitlines()):
+for row in csv.DictReader(ORACLE.read_text().splitlines() if ORACLE.is_file() else []):
     RELEASES[SUITES[row["suite"]].within or row["suite"], row["tracker"]][row["suite"], row["rules"]].append(row)
 
 
@@ -23,14 +26,15 @@ def compare(summary, rows):
     assert summary["complete"]
     for row in rows:
         values = summary["metrics"] if row["subset"] == "all" else summary["attributes"][row["subset"]]
-        assert values[row["metric"]] == pytest.approx(float(row["expected"]), abs=float(row["tolerance"])), row
+        tolerance = 1e-3 if row["suite"] == "vot2019" else 1e-6
+        assert values[row["metric"]] == pytest.approx(float(row["expected"]), abs=tolerance), row
 
 
 def import_release(cli, data, suite, tracker):
     return cli("import", data / "published" / suite / tracker, "--suite", suite, "--data", data / "annotations" / suite)
 
 
-@pytest.mark.parametrize(("stored_on", "tracker"), RELEASES)
+@pytest.mark.parametrize(("stored_on", "tracker"), RELEASES or [(None, None)])
 def test_a_release_imports_and_scores_as_expected(cli, real_data, stored_on, tracker):
     finished = import_release(cli, real_data, stored_on, tracker)
     assert finished.returncode == 0, finished.stderr
@@ -57,7 +61,8 @@ def test_a_truncated_release_is_refused(cli, real_data, suite, tracker, message)
     assert not Path("results").exists()
 
 
-def test_the_published_field_has_the_official_figures_without_any_data(tmp_path):
+def test_the_published_field_has_the_official_figures(tmp_path, real_data):
+    assert RELEASES
     for (_, tracker), groups in RELEASES.items():
         for (suite, rules), rows in groups.items():
             if rules == "official":
