@@ -1,6 +1,7 @@
 """Which runs are compared with which: a board is a suite, or a part of one, with every run that covers it."""
 
 import hashlib
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,8 @@ from harness.settings import unknown
 from harness.store import Run, SuiteFacts
 from harness.store.layout import folded
 from harness.suites import SUITES, names
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +123,13 @@ def find_boards(
 
     by_suite: dict[str, list[Entrant]] = defaultdict(list)
     for entrant in _entrants(runs, everything):
-        if entrant.run.suite.scoring != "withheld" and entrant.run.sequences:
-            by_suite[entrant.run.suite.name].append(entrant)
+        suite = entrant.run.suite
+        if suite.scoring == "withheld":
+            log.info(
+                "%s has no scores on %s, whose truth is withheld: submit it with `export`.", entrant.label, suite.title
+            )
+        elif entrant.run.sequences:
+            by_suite[suite.name].append(entrant)
     if not by_suite:
         raise InputError(f"{results} holds no such run with scores to report. Make one with `run`, `import` or `demo`.")
     known = [name for entrants in by_suite.values() for name in entrants[0].run.suite.names]

@@ -20,7 +20,12 @@ SPEEDS = {"fps": "Single-stream speed", "throughput": "Batch throughput"}
 _CURVES = {
     "success": ("Success plots", "Overlap threshold", "Success rate", "Area under the curve"),
     "precision": ("Precision plots", "Location error threshold (pixels)", "Precision", "Precision at 20 pixels"),
-    "norm_precision": ("Normalised precision plots", "Normalised error threshold", "Precision", "Precision at 0.20"),
+    "norm_precision": (
+        "Normalised precision plots",
+        "Normalised error threshold",
+        "Normalised precision",
+        "Precision at 0.20",
+    ),
 }
 
 
@@ -137,6 +142,7 @@ def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes:
     rings = {text: (value - low) / (high - low) for value, text in linear_axis("", low, high).ticks if value > low}
     between = (spokes[0] + spokes[1]) / 2
     labels = [(1.22 * x, 1.13 * y, code.replace("_", "\n")) for (x, y), code in zip(spokes, codes, strict=False)]
+    labels += [(between[0] * radius, between[1] * radius, text) for text, radius in rings.items()]
     return Chart(
         f"radar-{slug(measure.key)}",
         f"{measure.title} by {board.facet} on {board.title}",
@@ -149,7 +155,7 @@ def _radar(board: Board, standings: Sequence[Standing], measure: Measure, codes:
             *(spokes * radius for radius in {*rings.values(), 1}),
             *(np.array([(0, 0), end]) for end in spokes[:-1]),
         ],
-        labels=[*labels, *((*(between * radius).tolist(), text) for text, radius in rings.items())],
+        labels=labels,
     )
 
 
@@ -157,7 +163,7 @@ def speeds(board: Board, standings: Sequence[Standing]) -> Iterator[Chart]:
     """One chart for each kind of speed on each known machine, since speeds from different ones say nothing."""
     measure = standings[0].measures[0]
     for kind, title in SPEEDS.items():
-        machines = defaultdict(dict[int, float])
+        machines: dict[str, dict[int, float]] = defaultdict(dict)
         for row, standing in enumerate(standings):
             if standing.hardware and (speed := getattr(standing.run, kind)):
                 machines[standing.hardware][row] = speed

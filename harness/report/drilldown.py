@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 SHOTS = 4
 THUMBNAIL = 480, 360
+NARROWEST = 320
+"""The least width, in a frame's pixels, that a shot zooms in to."""
 MOST_POINTS = 500
 
 
@@ -40,7 +42,7 @@ class Shot:
     frame: int
     jpeg: bytes
     size: tuple[int, int]
-    """The frame's own width and height, in which the outlines are given."""
+    """The width and height of the part of the frame that is shown. Outlines are measured from its corner."""
     truth: Floats
     """(4, 2) corners, or none."""
     outlines: Mapping[int, Floats]
@@ -97,8 +99,8 @@ def _timeline(board: Board, name: str, stem: str, traces: Mapping[int, Trace]) -
 def moments(traces: Sequence[Trace], lead: int = 0) -> list[int]:
     """Up to `SHOTS` frames, well apart: `lead` before first failures, then before later ones, then the worst."""
     failures = sorted((turn, max(int(frame) - lead, 0)) for each in traces for turn, frame in enumerate(each.failures))
-    length = min(len(trace.overlaps) for trace in traces)
-    worst = np.argsort(np.fmin.reduce([trace.overlaps[:length] for trace in traces]), kind="stable").tolist()
+    length = len(traces[0].overlaps)
+    worst = np.argsort(np.fmin.reduce([trace.overlaps for trace in traces]), kind="stable").tolist()
     chosen: list[int] = []
     for candidates, gap in ([frame for _, frame in failures], length / 30), (worst, length / (2 * SHOTS)):
         for frame in candidates:
@@ -108,31 +110,47 @@ def moments(traces: Sequence[Trace], lead: int = 0) -> list[int]:
 
 
 def _shots(board: Board, standings: Sequence[Standing], name: str, traces: Mapping[int, Trace]) -> list[Shot]:
-    # A supervised run records no region on the frame of a failure, so the frame before it is shown.
-    frames = moments(list(traces.values()), lead=int(board.supervised))
     runs = {row: standings[row].run for row in traces}
-    if not (found := _on_disk(runs.values(), name)):
+    if not (stored := _on_disk(runs.values(), name)):
         return []
-    truth, footage = found
+    truth, footage = stored
+    # A supervised run records no region on the frame of a failure, so the frame before it is shown.
+    frames = moments([each for each in traces.values() if len(each.overlaps) == len(truth)], int(board.supervised))
     regions = {}
     for row, run in runs.items():
         with suppress(InputError):  # Scores may be copied without their boxes.
             regions[row] = run.trajectories(name)[0].regions
     try:
-        images = frames_at(footage, frames := [frame for frame in frames if frame < len(truth)])
+        images = frames_at(footage, frames)
     except InputError as error:
         log.warning("%s is shown without frames. %s", name, error)
         return []
-    return [
-        Shot(
-            frame,
-            _thumbnail(Image.fromarray(image)),
-            (image.shape[1], image.shape[0]),
-            _outline(truth[frame]),
-            {row: _outline(each[frame]) for row, each in regions.items() if len(each) == len(truth)},
-        )
-        for frame, image in zip(frames, images, strict=True)
+    truths = [_outline(truth[frame]) for frame in frames]
+    outlines = [
+        {row: _outline(each[frame]) for row, each in regions.items() if len(each) == len(truth)} for frame in frames
     ]
+    size = np.array(images[0].shape[1::-1])
+    points = [np.vstack([true, *found.values()]).clip(0, size) for true, found in zip(truths, outlines, strict=True)]
+    shots = []
+    for frame, image, true, found, (corner, extent) in zip(
+        frames, images, truths, outlines, _windows(points, size), strict=True
+    ):
+        jpeg = _thumbnail(Image.fromarray(image).crop((*corner, *corner + extent)))
+        moved = {row: corners - corner for row, corners in found.items()}
+        shots.append(Shot(frame, jpeg, tuple(extent.tolist()), true - corner, moved))
+    return shots
+
+
+def _windows(points: Sequence[Floats], size: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """The corner and extent of a window round each set of (n, 2) points, so that small targets can be seen.
+
+    All have one size, in the proportions of the frame.
+    """
+    needed = (2.5 * (np.ptp(each, axis=0) / size).max() if len(each) else 1 for each in points)
+    extent = (size * min(1, max(NARROWEST / size[0], *needed))).round().astype(np.int64)
+    for each in points:
+        centre = (each.min(axis=0) + each.max(axis=0)) / 2 if len(each) else size / 2
+        yield (centre - extent / 2).clip(0, size - extent).astype(np.int64), extent
 
 
 def _on_disk(runs: Iterable[Run], name: str) -> tuple[Floats, Footage] | None:
@@ -140,7 +158,7 @@ def _on_disk(runs: Iterable[Run], name: str) -> tuple[Floats, Footage] | None:
     for run in {run.provenance.get("data"): run for run in runs}.values():
         suite = run.load(run.suite.name, None) if run.suite.synthetic else run.dataset
         for sequence in suite.sequences if suite else ():
-            if sequence.name == name:
+            if sequence.name == name and len(sequence.truth) == run.records[name].frames:
                 with suppress(InputError):  # Annotations without frames are usual.
                     return sequence.truth, sequence.footage()
     return None

@@ -33,7 +33,6 @@ _LATEX = {
     "\N{EN DASH}": "--",
     "\N{UPWARDS ARROW}": r"$\uparrow$",
     "\N{DOWNWARDS ARROW}": r"$\downarrow$",
-    "\N{ALMOST EQUAL TO}": r"$\approx$",
 }
 _LATEX_LETTERS = re.compile(r"[ -~]|[a-zA-Z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]|[ßæÆøØłŁœŒ]")
 
@@ -96,7 +95,7 @@ def _latex_character(character: str) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_<>|&~$]|(?<=])\(", r"\\\g<0>", " ".join(text.split()))
 
 
 def _csv_text(value: object) -> object:
@@ -114,11 +113,15 @@ def _marked(table: Table, escape: Callable[[str], str], marks: tuple[str, ...]) 
 
 
 def _csv(table: Table) -> str:
-    """Numbers stay numbers, so the marks get a column of their own."""
-    frame = table.frame.map(_csv_text).rename(columns=_csv_text)
+    """Numbers stay numbers, so the marks get a column of their own. Headings lose their arrows."""
+    frame = table.frame.map(_csv_text).rename(columns=lambda name: _csv_text(name.rstrip(" ↑↓")))
     if len(table.places.columns):
         best = [
-            "; ".join(f"{place}: {column}" for place, column in sorted(zip(row, table.places, strict=True)) if place)
+            "; ".join(
+                f"{place}: {column.rstrip(' ↑↓')}"
+                for place, column in sorted(zip(row, table.places, strict=True))
+                if place
+            )
             for row in table.places.to_numpy().tolist()
         ]
         frame.insert(len(frame.columns), "Best three", best, allow_duplicates=True)
@@ -152,5 +155,5 @@ def _latex(table: Table) -> str:
     else:
         tabular = frame.to_latex(index=False, column_format="".join(letters)).strip()
         fitted = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%" + f"\n{tabular}}}"
-        body = f"\\begin{{table}}[htbp]\n\\centering\n\\caption{{{caption}}}\n{fitted}\n\\end{{table}}\n"
+        body = f"\\begin{{table}}[htbp]\n\\centering\n\\caption{{{caption}}}\\smallskip\n{fitted}\n\\end{{table}}\n"
     return f"% Needs \\usepackage{{{PACKAGES}}}\n{body}"

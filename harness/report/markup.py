@@ -6,7 +6,9 @@ from typing import Any
 
 import jinja2
 from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 
+from harness.arrays import Floats
 from harness.report import tables
 from harness.report.boards import plural
 from harness.report.formats import show
@@ -46,7 +48,7 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _points(corners: Any) -> str:
+def _points(corners: Floats) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in corners.tolist())
 
 
@@ -55,4 +57,6 @@ def _marker(style: Style) -> str:
     """The points of an SVG polygon with the outline of a matplotlib marker."""
     marker = MarkerStyle(style.shape)
     size = 7 * style.marker_scale
-    return _points(marker.get_path().transformed(marker.get_transform().scale(size, -size)).to_polygons()[0])
+    return _points(
+        marker.get_path().transformed(marker.get_transform() + Affine2D().scale(size, -size)).to_polygons()[0]
+    )

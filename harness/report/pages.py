@@ -79,6 +79,7 @@ def overview_files(boards: Sequence[Board]) -> dict[str, bytes]:
 def _leaderboard(folder: _Folder) -> None:
     board, standings = folder.board, folder.standings
     ends = [end for each in standings for end in vars(each.intervals[each.measures[0].key]).values()]
+    facts = SUITES[board.suite.name].facts if board.supervised and board.suite.name in SUITES else {}
     known = [end for end in ends if math.isfinite(end)] or [0.0]
     folder.page(
         "leaderboard.html",
@@ -86,6 +87,9 @@ def _leaderboard(folder: _Folder) -> None:
         table=folder.table(tables.leaderboard(board, standings)),
         charts=folder.charts(charts.overall(board, standings)),
         speeds=folder.charts(charts.speeds(board, standings)),
+        unsized=[
+            name for name in board.sequences if name in facts and not facts[name].size and not board.suite.synthetic
+        ],
         scale=(min(known) - 0.005, max(known) + 0.005),
     )
 

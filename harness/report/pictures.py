@@ -95,8 +95,9 @@ def strips(details: Sequence[Detail], trackers: Sequence[tuple[str, Style]], tit
             page.add_artist(Line2D(*_closed(shot.truth * placed + (left, top)), color="white", lw=1.1)).set_clip_path(
                 border
             )
-            for row, corners in reversed(shot.outlines.items()):
-                line = pen(trackers[row][1], 3.2) | {"linestyle": "-", "linewidth": 1.1, "markevery": slice(1)}
+            for row, corners in reversed(list(shot.outlines.items())):
+                line = pen(trackers[row][1], 3.2)
+                line.update(linestyle="-", linewidth=1.1, markevery=slice(1))
                 page.add_artist(Line2D(*_closed(corners * placed + (left, top)), **line)).set_clip_path(border)
             plate = {"facecolor": "#000000a0", "linewidth": 0, "pad": 1.5}
             label = f"{detail.name} " * (place == 0) + f"#{shot.frame + 1}"

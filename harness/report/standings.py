@@ -1,7 +1,7 @@
 """A board's runs in rank order, with their intervals and where they came from."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import mode
@@ -88,7 +88,7 @@ def rank(board: Board) -> list[Standing]:
     return standings
 
 
-def reference(standings: list[Standing]) -> Standing:
+def reference(standings: Sequence[Standing]) -> Standing:
     """The run that the others are set against: the user's best, or else the leader."""
     return next((standing for standing in standings if not standing.published), standings[0])
 

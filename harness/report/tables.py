@@ -135,7 +135,7 @@ def differences(board: Board, standings: Sequence[Standing]) -> Table:
     for other in standings:
         paired = statistics.compare(base.scores, other.scores, measure.key)
         better = base if paired.difference.value > 0 else other
-        verdict = f"{better.label} is better" if paired.distinct else "too close to call"
+        verdict = f"{better.label} is better" if paired.distinct else "cannot be told apart"
         outcome = (
             (np.nan, MISSING, "") if other is base else (paired.difference.value, bounds(paired.difference), verdict)
         )

@@ -121,7 +121,7 @@ def test_any_pair_is_compared_as_python_compares_it(site, field, page, suite, fi
         ends = [float(end) for end in interval.strip("[]").split(",")]
         assert ends == pytest.approx([paired.difference.low, paired.difference.high], abs=6e-4)
         better = first if measure.sign * paired.difference.value > 0 else second
-        assert verdict == (f"{better} is better" if paired.distinct else "too close to call")
+        assert verdict == (f"{better} is better" if paired.distinct else "cannot be told apart")
     if suite == "demo":
         parts = statistics.compare(a, b, "success_auc").contributions
         losses = {name: show(part, 4) for name, part in parts.items() if part < 0}

@@ -3,12 +3,13 @@ import io
 import numpy as np
 from PIL import Image
 
-from harness import store
+from harness import store, suites
 from harness.report import drilldown
 from harness.report.boards import find_boards
 from harness.report.standings import rank
 from harness.running.decoding import read_image
 from harness.trajectory import Trajectory
+from tests.report.field import store_run
 
 
 def details(results, suite):
@@ -56,3 +57,18 @@ def test_every_trackers_first_failure_comes_before_later_ones():
     flat = np.ones(300)
     traces = [drilldown.Trace(flat, np.array(frames)) for frames in ([20, 22, 60, 100, 140], [250])]
     assert drilldown.moments(traces) == [20, 60, 100, 250]
+
+
+def test_a_small_target_in_a_large_frame_is_shown_close_up(tmp_path):
+    image = np.zeros((720, 1280, 3), np.uint8)
+    image[700:710, 900:910] = 255
+    (folder := tmp_path / "far/dot/img").mkdir(parents=True)
+    for frame in range(3):
+        Image.fromarray(image).save(folder / f"{frame + 1}.png")
+    (folder.parent / "groundtruth.txt").write_text("900,700,10,10\n" * 3)
+    store_run(tmp_path / "r", suites.load(str(tmp_path / "far")), "still", 0)
+    shot = details(tmp_path / "r", "far")["dot"].shots[0]
+    assert shot.size == (320, 180)
+    assert (
+        Image.open(io.BytesIO(shot.jpeg)).getpixel(tuple(shot.outlines[0].mean(axis=0).astype(int).tolist()))[0] > 200
+    )

@@ -51,7 +51,7 @@ def test_formulas_stay_text_in_csv_and_negative_numbers_stay_numbers():
 
 
 def test_markup_stays_text_in_markdown():
-    assert r"\<b\>\|\*x\*\[a\](b)" in text(table_of(["<b>|*x*[a](b)"], [0.5]), "md")
+    assert r"\<b\>\|\*x\*[a]\(b)" in text(table_of(["<b>|*x*[a](b)"], [0.5]), "md")
 
 
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")

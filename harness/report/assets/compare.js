@@ -40,7 +40,7 @@ function showMeasures(section, pairing, pairs, names) {
   body.replaceChildren();
   const reach = Math.max(...pairs.flatMap((pair) => [-pair.low, pair.high, 1e-9]).filter(Number.isFinite));
   pairs.forEach(({ a, b, low, high, difference, winner }, index) => {
-    const verdict = winner === null ? "too close to call" : `${names[winner]} is better`;
+    const verdict = winner === null ? "cannot be told apart" : `${names[winner]} is better`;
     const interval = Number.isFinite(low) ? `[${fixed(low)}, ${fixed(high)}]` : "–";
     const texts = [fixed(a.score[0]), fixed(b.score[0]), signed(difference), interval, "", verdict];
     const [whisker, last] = [...addRow(body, pairing.measures[index].title, texts).cells].slice(-2);
