@@ -3,6 +3,7 @@
 import hashlib
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -105,6 +106,9 @@ def _files(part: Board | list[Board]) -> dict[str, bytes]:
 
 
 def _end_with_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive a parent that is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

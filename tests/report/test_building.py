@@ -8,11 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import report
-from tests.conftest import ROOT
 from tests.report.field import HOSTILE, store_run
 from tests.running.scenes import wait_until
-
-EXPECTED = ROOT / "tests/store/expected.csv"
 
 
 def files(folder):
@@ -30,10 +27,10 @@ def svg_legend(path):
     return [text for text in texts if text.endswith("]")]
 
 
-def test_the_otb100_page_and_figures_have_the_published_legends(cli, tmp_path):
+def test_the_otb100_page_and_figures_have_the_published_legends(cli, tmp_path, real_data):
     assert cli("report", "--suite", "OTB").stdout == "Report: reports/index.html\n"
     folder = tmp_path / "reports/otb100"
-    with EXPECTED.open() as table:
+    with (real_data / "expected.csv").open() as table:
         rows = [row for row in csv.DictReader(table) if (row["suite"], row["rules"]) == ("otb100", "official")]
     assert len(rows) > 100
     for row in rows:
