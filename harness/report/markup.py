@@ -5,10 +5,11 @@ from functools import cache
 from typing import Any
 
 import jinja2
+import numpy as np
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
 
-from harness.arrays import Floats
 from harness.report import tables
 from harness.report.boards import plural
 from harness.report.formats import show
@@ -48,8 +49,8 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _points(corners: Floats) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in corners.tolist())
+def _points(corners: ArrayLike) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(corners).tolist())
 
 
 @cache
