@@ -19,10 +19,12 @@ from trackers.training.task import Clips
 _STYLE = Style(video_strength=1.0, turn=0.12, stretch=0.08, bend=0.06)
 _OUTLINED = 0.55
 """The probability that a target is pasted without its surroundings."""
+_REFRAMED = 0.6
+"""The probability that a target's box is not the hull of its outline."""
 _SPAN = 0.76
 """The share of a crop's side over which targets' centres spread."""
 _TRAIN_SCALE, _TEST_SCALE = 0.18, 0.28
-_INTRUDERS = 2
+_INTRUDERS = 1
 
 
 def crowded(clips: Clips, trains: int, size: int, targets: int) -> Batch:
@@ -31,11 +33,12 @@ def crowded(clips: Clips, trains: int, size: int, targets: int) -> Batch:
     scenes = stage(clips, _STYLE)
     # People, the commonest targets, are taller than most things in photos.
     tallness = normal(0.08 * ones) + 0.22 * chance(0.3, ones)
+    stretch, insets = torch.stack([-tallness, tallness], 1).exp(), _insets(ones)
     outlined = chance(_OUTLINED, ones) * (clips.masked | clips.still)
-    colours, cameras = looks(0.5 * ones, len(scenes)), looks(ones[::targets], len(scenes))
+    colours, cameras = looks(0.5 * ones, len(scenes)), looks(0.8 * ones[::targets], len(scenes))
     frames, boxes = [], []
     for k, (scene, backdrop) in enumerate(zip(scenes, _backdrops(clips, targets, size), strict=True)):
-        scene = _stretched(scene, torch.stack([-tallness, tallness], 1).exp())
+        scene = _stretched(_reframed(scene, insets), stretch)
         side = SEARCH_FACTOR * normal((_TRAIN_SCALE if k < trains else _TEST_SCALE) * ones).clamp(-0.6, 0.55).exp()
         centre = -_places(len(ones) // targets, targets, ones.device) * side[:, None]
         box = box_in_crop(scene.size, centre, side, size)
@@ -46,13 +49,35 @@ def crowded(clips: Clips, trains: int, size: int, targets: int) -> Batch:
 
         halos = [(pixels[:, g], halo[:, g]) for g in range(targets)]
         bodies = [(pixels[:, g], outline[:, g]) for g in range(targets)]
-        # Targets of the run before stray into this one. They may hide a target, but not in a frame to learn it from.
+        # A target of the run before strays into this one. It may hide a target, but not in a frame to learn it from.
         intruders = [(image.roll(1, 0), cover.roll(1, 0)) for image, cover in bodies[:_INTRUDERS]]
         for image, cover in halos + (intruders + bodies if k < trains else bodies + intruders):
             backdrop = torch.lerp(backdrop, image, cover)
         frames.append(cameras[k].apply(backdrop))
         boxes.append(box.unflatten(0, (-1, targets)))
     return Batch(torch.stack(frames, 1), torch.stack(boxes, 1))
+
+
+def _insets(ones: Tensor) -> Tensor:
+    """(B, 2, 2) shares of each hull to leave out of its box: left and top, then right and bottom.
+
+    People draw boxes that cut off limbs, or hold only a head. If all boxes were hulls, IoU-Net would learn to ignore
+    the reference and grow every box over the whole object.
+    """
+    insets = (0.08 + normal(0.1 * ones, 2, 2)).clamp(-0.08, 0.28)
+    insets[:, 1, 1] += 0.3 * chance(0.25, ones) * torch.rand_like(ones)
+    return insets * chance(_REFRAMED, ones)[:, None, None]
+
+
+def _reframed(scene: Scene, insets: Tensor) -> Scene:
+    """The scene about its inset box, enlarged to make up for the area left out."""
+    before, after = insets.unbind(1)
+    layer, kept = (
+        replace(scene.target, origin=scene.target.origin + scene.size * (after - before) / 2),
+        1 - before - after,
+    )
+    zoom = kept.prod(1, keepdim=True).rsqrt().clamp(max=1.3)
+    return _stretched(Scene(layer, scene.size * kept), zoom.expand(-1, 2))
 
 
 def _stretched(scene: Scene, factors: Tensor) -> Scene:

@@ -35,14 +35,14 @@ def hinge(scores: Tensor, boxes: Tensor) -> Tensor:
     return len(scores) * torch.where(label >= _BACKGROUND, scores - label, scores.relu()).square().mean()
 
 
-def regression(network: Network, layers: tuple[Tensor, Tensor], boxes: Tensor, trains: int, count: int) -> Tensor:
-    """IoU-Net's mean squared error on `count` proposals for each target in each test frame, given the first frame."""
+def regression(network: Network, layers: tuple[Tensor, Tensor], boxes: Tensor, first: int, count: int) -> Tensor:
+    """IoU-Net's mean squared error on `count` proposals a target in the frames from `first` on, given frame 0."""
     batch, frames = boxes.shape[:2]
     layer2, layer3 = (layer.permute(0, 2, 3, 1).unflatten(0, (batch, frames)) for layer in layers)
     modulation = network.iou.modulation(_maps(layer2[:, :1]), _maps(layer3[:, :1]), boxes[:, 0])
-    fine, coarse = network.iou.describe(_maps(layer2[:, trains:]), _maps(layer3[:, trains:]))
-    guesses, overlaps = proposals(boxes[:, trains:].flatten(0, 1), count)
-    modulation = modulation[:, None, :, None].expand(-1, frames - trains, -1, count, -1, -1).flatten(0, 1)
+    fine, coarse = network.iou.describe(_maps(layer2[:, first:]), _maps(layer3[:, first:]))
+    guesses, overlaps = proposals(boxes[:, first:].flatten(0, 1), count)
+    modulation = modulation[:, None, :, None].expand(-1, frames - first, -1, count, -1, -1).flatten(0, 1)
     predicted = network.iou(fine, coarse, modulation.flatten(1, 2), guesses.flatten(1, 2))
     return (predicted.float() - (2 * overlaps.flatten(1) - 1)).square().mean()
 

@@ -81,7 +81,7 @@ RECIPES = {
             optimizer_rate=1.0,
             new_rate=0.3,
             frozen_statistics=True,
-            size_rate=0.4,
+            size_rate=0.2,
         ),
     ),
 }

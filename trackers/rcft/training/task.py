@@ -34,6 +34,9 @@ def build(name: str, settings: Mapping[str, Any], device: torch.device) -> Task:
     learns = any(parameter.requires_grad for parameter in network.backbone.parameters())
     teacher = _fixed(baseline.backbone, device)
 
+    # IoU-Net is the slower head to learn, so in a crowd it also judges the train frames that are not its reference.
+    first_judged = 1 if recipe.crowd else recipe.train_frames
+
     def draw(clips: Clips) -> samples.Batch:
         if recipe.crowd:
             return crowded(clips, recipe.train_frames, recipe.crop, recipe.crowd)
@@ -50,7 +53,7 @@ def build(name: str, settings: Mapping[str, Any], device: torch.device) -> Task:
             layers = network.backbone(images) if learns else teacher(images)
         with mixed_precision(device):
             classification = losses.classification(network, layers[1], batch.boxes, recipe.train_frames)
-            iou = losses.regression(network, layers, batch.boxes, recipe.train_frames, recipe.proposals)
+            iou = losses.regression(network, layers, batch.boxes, first_judged, recipe.proposals)
         parts = {"classification": recipe.classification_weight * classification, "iou": recipe.iou_weight * iou}
         if learns and recipe.distillation_weight:
             parts["distillation"] = recipe.distillation_weight * handover.distillation(layers, teacher(images))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from harness.metrics.boxes import iou
 from trackers.rcft.training import crowds, samples
 from trackers.training.photometry import Look
+from trackers.training.synthesis import Style, stage
 from trackers.training.task import Clips
 
 
@@ -82,12 +83,22 @@ def test_each_target_of_a_crowd_is_in_its_own_box_in_every_frame(monkeypatch):
 
     monkeypatch.setattr(crowds, "looks", unchanged)
     monkeypatch.setattr(crowds, "_INTRUDERS", 0)
+    monkeypatch.setattr(crowds, "_REFRAMED", 0)
     monkeypatch.setattr(crowds, "_backdrops", lambda *_: [torch.zeros(8, 3, 160, 160)] * 3)
     batch = crowds.crowded(rectangles(24, 3, 96, 255 * np.eye(3, dtype=int)), 1, 160, 3)
     seen = torch.stack([box_of(mask) for mask in (batch.frames > 127).flatten(0, 2)])
     overlaps = samples.overlap(seen.float(), batch.boxes.flatten(0, 2))
     # A few are partly hidden by another target or cut by the crop's edge.
     assert overlaps.median() > 0.94 and overlaps.quantile(0.2) > 0.85
+
+
+def test_an_inset_box_holds_that_part_of_the_target():
+    (scene,) = stage(rectangles(1, 1, 96, [(255, 0, 0)]), Style())
+    scene = crowds._reframed(scene, torch.tensor([[[0.25, 0], [0, 0.5]]]))
+    centre, side = torch.zeros(1, 2), torch.tensor([5.0])
+    x, y, width, height = box_of(scene.render(centre, side, 200)[0, 0] > 127).tolist()
+    expected = [x + width / 4, y, 0.75 * width, height / 2]
+    assert samples.box_in_crop(scene.size, centre, side, 200)[0].tolist() == pytest.approx(expected, abs=1)
 
 
 def test_no_place_in_a_crowded_crop_is_favoured():
