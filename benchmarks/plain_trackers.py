@@ -21,7 +21,7 @@ from harness.running.options import Options
 from harness.suites.model import Sequence
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SHORT = 300
+SHORT = 500
 """MIL is slow, so it takes only the sequences of at most this many frames."""
 
 

@@ -93,7 +93,9 @@ class Process:
         self._scratch = tempfile.TemporaryDirectory(prefix="harness-worker-", ignore_cleanup_errors=True)
         # One thread each: workers do not fight for cores, and sums come out the same however many workers there are.
         chosen = os.environ.get("OMP_NUM_THREADS")
-        environment = dict.fromkeys(THREAD_VARIABLES, chosen or "1") | os.environ | {SCRATCH: self._scratch.name}
+        defaults = dict.fromkeys(THREAD_VARIABLES, chosen or "1")
+        defaults["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin while they wait would starve the decoders.
+        environment = defaults | os.environ | {SCRATCH: self._scratch.name}
         # Without -B, a file saved twice within a second can be run from stale bytecode under its new fingerprint.
         self._process = subprocess.Popen(
             [sys.executable, "-B", "-c", BOOT, *map(str, sys.path)],
