@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 from harness import store, suites
 from harness.errors import InputError
 from harness.metrics import statistics
-from harness.running import dealing, loading
+from harness.running import loading
 from harness.running.engine import Failure
 from harness.running.options import Options, variants
 from harness.running.runs import execute
+from harness.running.workers import dealing
 from harness.suites.names import listed
 
 if TYPE_CHECKING:

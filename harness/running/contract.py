@@ -10,7 +10,7 @@ import numpy as np
 from harness.arrays import Floats
 from harness.errors import InputError
 from harness.running import engine
-from harness.running.adapter import PlainAdapter
+from harness.running.adapters.plain import PlainAdapter
 from harness.running.answers import as_regions
 from harness.running.interface import BatchedTracker, Frame, traits_of
 from harness.running.protocols import Plan

@@ -13,9 +13,9 @@ from types import ModuleType
 from typing import Any
 
 from harness.errors import InputError, TrackerError
-from harness.running.adapter import PlainAdapter, seed_everything
+from harness.running.adapters.plain import PlainAdapter, seed_everything
+from harness.running.fingerprint.sources import import_root
 from harness.running.interface import BatchedTracker
-from harness.running.sources import import_root
 from harness.settings import unknown
 
 BUILT_IN = {
@@ -72,9 +72,9 @@ def locate(tracker: str) -> tuple[str, dict[str, Any]]:
     if name in BUILT_IN:
         return BUILT_IN[name], {}
     if name in OPENCV:
-        return "harness.running.opencv:OpenCV", {"kind": OPENCV[name]}
+        return "harness.running.adapters.opencv:OpenCV", {"kind": OPENCV[name]}
     if name.startswith(TRAX):
-        return "harness.running.trax:TraX", {"command": tracker[len(TRAX) :]}
+        return "harness.running.adapters.trax:TraX", {"command": tracker[len(TRAX) :]}
     if ":" in tracker:
         return tracker, {}
     if name.endswith(".py"):

@@ -12,12 +12,12 @@ from pathlib import Path
 from harness import store
 from harness.progress import progress
 from harness.running.engine import Failure, Times
-from harness.running.fingerprint import Description
+from harness.running.fingerprint.describing import Description
 from harness.running.loading import Spec
 from harness.running.options import Options
-from harness.running.pool import Worker
 from harness.running.protocols import Plan
-from harness.running.workers import Task, local_workers
+from harness.running.workers.local import Task, local_workers
+from harness.running.workers.pool import Worker
 from harness.suites.model import Sequence, Suite
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def execute(
 @contextmanager
 def _workers(task: Task, options: Options) -> Iterator[Worker]:
     if options.ray:
-        from harness.running.cluster import ray_workers
+        from harness.running.workers.cluster import ray_workers
 
         with ray_workers(task, options.ray, options.workers) as worker:
             yield worker

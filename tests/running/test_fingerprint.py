@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.running.sources import follow_imports, import_root
+from harness.running.fingerprint.sources import follow_imports, import_root
 from tests.running.scenes import subject
 
 PLAIN = """

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.running.adapter import PlainAdapter
+from harness.running.adapters.plain import PlainAdapter
 from harness.running.loading import known_names
 from tests.running.scenes import boxes, subject
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.running.dealing import deal
 from harness.running.options import parse_sweeps
+from harness.running.workers.dealing import deal
 from harness.suites.model import Sequence
 from tests.running.scenes import LENGTHS, boxes, make_scenes, stored, subject, wait_until
 

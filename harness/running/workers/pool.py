@@ -8,9 +8,9 @@ from queue import SimpleQueue
 from typing import Protocol
 
 from harness.errors import InputError, TrackerError
-from harness.running.dealing import deal
 from harness.running.engine import Failure, Outcome, Times
-from harness.running.fingerprint import Description
+from harness.running.fingerprint.describing import Description
+from harness.running.workers.dealing import deal
 from harness.suites.model import Sequence
 from harness.suites.names import listed
 

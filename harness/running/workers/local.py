@@ -15,14 +15,15 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from harness.running import engine, fingerprint
-from harness.running.adapter import SCRATCH
+from harness.running import engine
+from harness.running.adapters.plain import SCRATCH
 from harness.running.engine import Outcome, Times
-from harness.running.fingerprint import Description
+from harness.running.fingerprint import describing
+from harness.running.fingerprint.describing import Description
 from harness.running.frames import cores
 from harness.running.loading import Spec
-from harness.running.pool import Pool, Worker, WorkerLost
 from harness.running.protocols import Plan
+from harness.running.workers.pool import Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
 
 LOADING_SECONDS = 600
@@ -32,7 +33,9 @@ UNDECIDED_WORKERS = 4
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 STACK_FILE = "stack.txt"
 # Not multiprocessing, which would import the caller's script again in every worker.
-BOOT = "import sys; sys.path[:], sys.argv[1:] = sys.argv[1:], []; from harness.running.child import serve; serve()"
+BOOT = (
+    "import sys; sys.path[:], sys.argv[1:] = sys.argv[1:], []; from harness.running.workers.child import serve; serve()"
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def _usual_count(tracker: Description) -> int:
     """One worker per core for a plain tracker on the CPU, as far as memory goes. A GPU's memory may not hold two."""
     if tracker.identity["device"] == "cuda" or not tracker.plain:
         return 1
-    most = UNDECIDED_WORKERS if tracker.identity["device"] == fingerprint.UNDECIDED else cores()
+    most = UNDECIDED_WORKERS if tracker.identity["device"] == describing.UNDECIDED else cores()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else sys.maxsize
     return max(1, min(cores(), most, memory // MEMORY_PER_WORKER))
 
@@ -66,7 +69,7 @@ class InProcess:
 
     def __init__(self, task: Task, on_call: Callable[[str, int], None] | None = None) -> None:
         self.task, self.on_call = task, on_call
-        self.tracker, self.description = fingerprint.load(task.spec, task.plan)
+        self.tracker, self.description = describing.load(task.spec, task.plan)
         if task.slots and not self.description.plain:
             self.description = replace(self.description, slots=task.slots)
 

@@ -12,8 +12,8 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from harness.errors import InputError, TrackerError
-from harness.running.adapter import SCRATCH
-from harness.running.workers import STACK_FILE, InProcess, kill_group
+from harness.running.adapters.plain import SCRATCH
+from harness.running.workers.local import STACK_FILE, InProcess, kill_group
 
 
 def serve() -> None:

@@ -12,10 +12,10 @@ from unittest import mock
 
 from harness.errors import InputError
 from harness.running.engine import Outcome, Times
-from harness.running.fingerprint import Description
+from harness.running.fingerprint.describing import Description
 from harness.running.frames import cores
-from harness.running.pool import Pool, Worker, WorkerLost
-from harness.running.workers import Task, local_workers
+from harness.running.workers.local import Task, local_workers
+from harness.running.workers.pool import Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
 
 try:

@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.running import loading
-from harness.running.adapter import PlainAdapter
+from harness.running.adapters.plain import PlainAdapter
 from harness.running.decoding import decoder_name
-from harness.running.interface import BatchedTracker, traits_of
-from harness.running.protocols import Plan
-from harness.running.sources import (
+from harness.running.fingerprint.sources import (
     WEIGHTS,
     by_label,
     digest,
@@ -26,6 +24,8 @@ from harness.running.sources import (
     is_local,
     opened_files,
 )
+from harness.running.interface import BatchedTracker, traits_of
+from harness.running.protocols import Plan
 
 UNDECIDED = "cpu or cuda"
 """The device of a tracker that could use a GPU, but has not by the time it is made."""

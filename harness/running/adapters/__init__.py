@@ -1,0 +1,1 @@
+"""Other people's trackers, made to look like batched ones."""

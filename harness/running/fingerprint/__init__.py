@@ -1,0 +1,1 @@
+"""Finding everything that can change a tracker's boxes."""
