@@ -16,7 +16,7 @@ from PIL import Image
 from benchmarks.common import Row, main
 from harness import api, suites
 from harness.arrays import Floats
-from harness.running.frames import cores
+from harness.machine import cores
 from harness.running.options import Options
 from harness.suites.model import Sequence
 

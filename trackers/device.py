@@ -1,12 +1,11 @@
 """Choosing a device and a precision."""
 
-import platform
 import re
-from pathlib import Path
 
 import torch
 
 from harness.errors import InputError
+from harness.machine import processor
 from harness.settings import unknown
 
 PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -46,6 +45,4 @@ def hardware(device: torch.device) -> str:
     """A name for the processor, to stand beside speed figures."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return f"{model[1] if model else platform.processor() or platform.machine()}, {torch.get_num_threads()} threads"
+    return f"{processor()}, {torch.get_num_threads()} threads"

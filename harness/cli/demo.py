@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Run both Siamese trackers on two small synthetic suites, and write the report. Nothing is downloaded."""
     from harness import report
-    from harness.running.frames import cores
+    from harness.machine import cores
     from harness.running.options import Options
 
     run_and_show(TRACKERS, SUITES, Options(results=results, device=device, force=force))

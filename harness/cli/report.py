@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Write leaderboards, comparisons, figures and tables as a static site."""
     from harness import report
-    from harness.running.frames import cores
+    from harness.machine import cores
 
     page = report.build(results, out, suite, tracker, options.split(sequences), published, workers=cores())
     print(f"Report: {page}")

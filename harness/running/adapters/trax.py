@@ -16,7 +16,7 @@ try:
     import trax
     from trax.client import Client
 except ImportError:
-    raise InputError("TraX trackers need the vot extra: pip install 'tracker-harness[vot]'") from None
+    raise InputError("TraX trackers need the vot extra, or just: pip install vot-trax") from None
 
 QUIT_SECONDS = 2
 

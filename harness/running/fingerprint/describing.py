@@ -4,13 +4,13 @@ import contextlib
 import dataclasses
 import inspect
 import json
-import platform
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.machine import processor
 from harness.running import loading
 from harness.running.adapters.plain import PlainAdapter
 from harness.running.decoding import decoder_name
@@ -56,7 +56,7 @@ def load(spec: loading.Spec, plan: Plan) -> tuple[BatchedTracker, Description]:
         tracker, made_of = _load_foreign(spec)
         made_of["device"] = _foreign_device(spec)
     traits = traits_of(tracker)
-    hardware = sys.modules["torch"].cuda.get_device_name() if made_of.get("device") == "cuda" else _processor()
+    hardware = sys.modules["torch"].cuda.get_device_name() if made_of.get("device") == "cuda" else processor()
     repetitions, decoder = plan.most_repetitions(traits), decoder_name(traits.device, plan.decoder)
     identity = {
         **made_of,
@@ -153,13 +153,6 @@ def _is_data(path: Path, main: Path) -> bool:
     inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
     visible = any(not any(part.startswith(".") or part.endswith("-info") for part in p.parts) for p in inside)
     return path.suffix in WEIGHTS or (visible and path.stat().st_size > 0)
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor() or platform.machine())
 
 
 def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from harness.running.workers.local import STACK_FILE, InProcess, kill_group
 
 
 def serve() -> None:
+    del sys.argv[1:]
     requests, replies = _take_pipes()
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()

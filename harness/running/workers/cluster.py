@@ -11,9 +11,9 @@ from typing import Any
 from unittest import mock
 
 from harness.errors import InputError
+from harness.machine import cores
 from harness.running.engine import Outcome, Times
 from harness.running.fingerprint.describing import Description
-from harness.running.frames import cores
 from harness.running.workers.local import Task, local_workers
 from harness.running.workers.pool import Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
@@ -21,7 +21,7 @@ from harness.suites.model import Sequence
 try:
     import ray
 except ImportError:
-    raise InputError("--ray needs Ray. Install it with: pip install 'tracker-harness[ray]'") from None
+    raise InputError("--ray needs Ray. Install it with: pip install ray") from None
 
 RETRIES = 2
 

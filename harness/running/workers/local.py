@@ -15,12 +15,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from harness.machine import cores
 from harness.running import engine
 from harness.running.adapters.plain import SCRATCH
 from harness.running.engine import Outcome, Times
 from harness.running.fingerprint import describing
 from harness.running.fingerprint.describing import Description
-from harness.running.frames import cores
 from harness.running.loading import Spec
 from harness.running.protocols import Plan
 from harness.running.workers.pool import Pool, Worker, WorkerLost
@@ -33,9 +33,7 @@ UNDECIDED_WORKERS = 4
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 STACK_FILE = "stack.txt"
 # Not multiprocessing, which would import the caller's script again in every worker.
-BOOT = (
-    "import sys; sys.path[:], sys.argv[1:] = sys.argv[1:], []; from harness.running.workers.child import serve; serve()"
-)
+BOOT = "import sys; sys.path[:] = sys.argv[1:]; from harness.running.workers.child import serve; serve()"
 
 
 @dataclass(frozen=True)
