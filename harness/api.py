@@ -71,7 +71,8 @@ def run_all(trackers: list[str], suite_names: list[str], options: Options) -> Fi
             raise InputError(f"Several runs would be named {name!r}. Start them one by one, each with its own --name.")
 
     data = Path(options.data) if options.data else None
-    loaded = [suites.load(name, data) for name in dict.fromkeys(suite_names)]
+    named = [suites.load(name, data) for name in suite_names]
+    loaded = list({(suite.name, suite.folder): suite for suite in named}.values())
     chosen = [list(suites.select(suite, _names(options.sequences), options.available)) for suite in loaded]
     finished = Finished()
     for suite, sequences in zip(loaded, chosen, strict=True):

@@ -1,33 +1,31 @@
 """`contract`: check a tracker against the interface's promises."""
 
-import sys
 import textwrap
-from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Exit, Option
 
 from harness.cli import options as shared
-from harness.cli.run import TRACKER, Image
 from harness.settings import parse_settings
 
 
 def command(
-    tracker: Annotated[str, Option(help=TRACKER)],
+    tracker: Annotated[str, Option(help=shared.TRACKER)],
     suite: Annotated[str, Option(metavar="NAME|FOLDER", help="Where to take a few frames from.")] = "demo",
     data: shared.Data = None,
     weights: shared.Weights = None,
     settings: shared.Settings = None,
     device: shared.Device = None,
-    image: Image = None,
+    image: shared.Image = None,
 ) -> None:
     """Check that a tracker's boxes do not depend on batching, on order or on earlier sequences."""
     from harness import suites
     from harness.running import contract, loading
+    from harness.running.importing import anchored
 
-    spec = loading.Spec(tracker, parse_settings(settings), weights, device, image)
+    spec = loading.Spec(anchored(tracker), parse_settings(settings), weights, device, image)
     sequences = list(suites.select(suites.load(suite, data), available=True))
-    with redirect_stdout(sys.stderr):
+    with loading.contained():
         findings = list(contract.check(lambda: loading.build(spec), sequences))
     for finding in findings:
         print(f"{'FAIL' if finding.problem else 'ok  '}  {finding.promise}")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 RESULTS = Path("results")
+TRACKER = "A name from `list`, module:Class, file.py:Class or trax:COMMAND."
 
 Results = Annotated[Path, Option("--results", metavar="DIR", help="The folder of stored runs.")]
 Data = Annotated[
@@ -18,6 +19,9 @@ Sequences = Annotated[str | None, Option("--sequences", metavar="A,B", help="Onl
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set a parameter. Repeatable.")]
 Weights = Annotated[Path | None, Option("--weights", metavar="FILE", help="A checkpoint to use.")]
 Device = Annotated[str | None, Option("--device", help="cpu, cuda or cuda:N. By default CUDA, where there is one.")]
+Image = Annotated[
+    str | None, Option(metavar="TYPE", help="What a plain tracker is given: pil, rgb or bgr arrays, or a path.")
+]
 
 
 def split(names: str | None) -> list[str] | None:

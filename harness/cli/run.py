@@ -11,15 +11,10 @@ from harness.settings import parse_settings
 if TYPE_CHECKING:
     from harness.running.options import Options
 
-TRACKER = "A name from `list`, module:Class, file.py:Class or trax:COMMAND."
-Image = Annotated[
-    str | None, Option(metavar="TYPE", help="What a plain tracker is given: pil, rgb or bgr arrays, or a path.")
-]
-
 
 def command(
     suite: Annotated[list[str], Option(metavar="NAME|FOLDER", help="A suite or a folder of sequences. Repeatable.")],
-    tracker: Annotated[list[str] | None, Option(metavar="TRACKER", help=f"{TRACKER} Repeatable.")] = None,
+    tracker: Annotated[list[str] | None, Option(metavar="TRACKER", help=f"{shared.TRACKER} Repeatable.")] = None,
     data: shared.Data = None,
     sequences: shared.Sequences = None,
     available: Annotated[bool, Option("--available", help="Only the sequences that are on disk.")] = False,
@@ -30,7 +25,7 @@ def command(
     settings: shared.Settings = None,
     sweep: Annotated[list[str] | None, Option(metavar="KEY=A,B,C", help="One run for each value. Repeatable.")] = None,
     device: shared.Device = None,
-    image: Image = None,
+    image: shared.Image = None,
     seed: Annotated[int, Option(help="Seeds every repetition of every sequence.")] = 0,
     repetitions: Annotated[int | None, Option(help="At most this many. By default 1, or 15 on VOT.")] = None,
     channels: Annotated[str, Option(help="color, ir or both, where the suite has thermal images.")] = "color",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.cli.options import Device, Settings, Weights
+from harness.cli.options import Device, Image, Settings, Weights
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
     weights: Weights = None,
     settings: Settings = None,
     device: Device = None,
-    image: Annotated[str | None, Option(help="What a plain tracker is given: pil, rgb, bgr or path.")] = None,
+    image: Image = None,
     force: Annotated[bool, Option("--force", help="Replace the output files if they exist.")] = False,
 ) -> None:
     """Track one target through a video, and write its boxes and an annotated copy."""

@@ -14,11 +14,12 @@ from harness.errors import InputError, TrackerError
 from harness.files import atomic
 from harness.metrics.boxes import iou, lost
 from harness.progress import progress
+from harness.running.adapters.images import image_hint
 from harness.running.answers import as_regions
 from harness.running.decoding import read_video
 from harness.running.engine import track
-from harness.running.interface import Frame
-from harness.running.loading import Spec, build
+from harness.running.interface import Frame, traits_of
+from harness.running.loading import Spec, build, contained
 from harness.running.protocols import Plan
 from harness.suites.model import Footage, Sequence
 from harness.suites.text import parse_boxes
@@ -59,23 +60,24 @@ def track_video(video: Path, box: Floats, spec: Spec, out: Path, response: bool,
     height, width, length, rate = _survey(video)
     if not iou(box[None], np.array([[0.0, 0, width, height]])):
         raise InputError(f"The box {box.tolist()} lies outside the video, which is {width}x{height}.")
-    tracker: Any = build(spec)
-    if response:
-        if not hasattr(tracker, "response"):
-            raise InputError(f"{spec.tracker} gives no response map. Leave out --response.")
-        tracker = _KeepingResponses(tracker)
-
-    sequence = Sequence(video.stem, np.vstack([box, np.full((length - 1, 4), np.nan)]), partial(Footage, video=video))
-    with progress("Tracking", length, "frames") as advance:
-        (outcome,) = track(tracker, [sequence], Plan("one-pass"), on_frames=advance)
+    truth, footage = np.vstack([box, np.full((length - 1, 4), np.nan)]), partial(Footage, video=video.absolute())
+    with contained():
+        tracker: Any = build(spec)
+        if response:
+            if not hasattr(tracker, "response"):
+                raise InputError(f"{spec.tracker} gives no response map. Leave out --response.")
+            tracker = _KeepingResponses(tracker)
+        with progress("Tracking", length, "frames") as advance:
+            (outcome,) = track(tracker, [Sequence(video.stem, truth, footage)], Plan("one-pass"), on_frames=advance)
     if failure := outcome.failure:
-        raise (TrackerError if failure.tracker else InputError)(f"Frame {failure.frame + 1}: {failure.message}")
+        hint = image_hint(traits_of(tracker).identity, failure.message)
+        raise (TrackerError if failure.tracker else InputError)(f"Frame {failure.frame + 1}: {failure.message}{hint}")
     boxes = outcome.trajectories[0].regions
     with atomic(table) as draft:
         np.savetxt(draft, boxes, "%.3f", ",")
     with _writer(out, rate, (width, height)) as writer, progress("Drawing", length, "frames") as advance:
         for index, (frame, region) in enumerate(zip(read_video(video), boxes, strict=True)):
-            canvas = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+            canvas = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), np.uint8)
             if response and index:
                 canvas = _overlay(canvas, *tracker.maps[index - 1])
             if not lost(region[None]):

@@ -1,20 +1,21 @@
 """From the text of `--tracker` to an object with `start` and `step`."""
 
-import importlib.util
+import copy
 import inspect
+import os
 import pkgutil
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from harness.errors import InputError, TrackerError
 from harness.running.adapters.plain import PlainAdapter, seed_everything
-from harness.running.fingerprint.sources import import_root
+from harness.running.importing import import_target
 from harness.running.interface import BatchedTracker
 from harness.settings import unknown
 
@@ -75,10 +76,10 @@ def locate(tracker: str) -> tuple[str, dict[str, Any]]:
         return "harness.running.adapters.opencv:OpenCV", {"kind": OPENCV[name]}
     if name.startswith(TRAX):
         return "harness.running.adapters.trax:TraX", {"command": tracker[len(TRAX) :]}
+    if name.endswith((".py", ":")):
+        raise InputError(f"Say which class of {tracker} to run: --tracker {tracker.removesuffix(':')}:ClassName.")
     if ":" in tracker:
         return tracker, {}
-    if name.endswith(".py"):
-        raise InputError(f"Say which class of {tracker} to run: --tracker {tracker}:ClassName.")
     for point in entry_points(group=ENTRY_POINTS):
         if point.name.lower() == name:
             return f"{point.module}:{point.attr}", {}
@@ -95,16 +96,32 @@ def default_name(tracker: str) -> str:
     return tracker.rpartition(":")[2] if ":" in tracker else tracker.lower()
 
 
+@contextmanager
+def contained() -> Iterator[None]:
+    """For a tracker in this process. Research code prints, changes folder, and parses the command line on import."""
+    command_line, sys.argv = sys.argv, sys.argv[:1]
+    try:
+        with redirect_stdout(sys.stderr), chdir(Path.cwd()):
+            yield
+    finally:
+        sys.argv = command_line
+
+
 def build(spec: Spec) -> BatchedTracker:
     """Make the tracker in this process. A class with `init` and `update` comes wrapped in the plain adapter."""
     target, implied = locate(spec.tracker)
+    if spec.built_in and (misplaced := sorted(spec.settings.keys() & {"weights", "device"})):
+        raise InputError(f"Give --{misplaced[0]} in place of --set {misplaced[0]}=...")
     try:
         factory = getattr(*import_target(target))
-        arguments = {**getattr(factory, "suite_options", {}).get(spec.suite, {}), **spec.arguments, **implied}
-        _check_arguments(factory, arguments, spec.tracker)
-        if not spec.built_in:
-            seed_everything(0)  # What a constructor draws at random must be the same in every worker.
-        tracker = factory(**arguments)
+        arguments, folder = _arguments(factory, spec, implied), Path.cwd()
+
+        def make() -> Any:
+            os.chdir(folder)
+            seed_everything(0)  # What a constructor draws at random must be the same every time.
+            return factory(**copy.deepcopy(arguments))
+
+        tracker = factory(**arguments) if spec.built_in else make()
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -112,61 +129,33 @@ def build(spec: Spec) -> BatchedTracker:
     if isinstance(tracker, BatchedTracker):
         return tracker
     if hasattr(tracker, "init") and hasattr(tracker, "update"):
-        return PlainAdapter(tracker, spec.image)
+        return PlainAdapter(tracker, spec.image, make)
     raise InputError(
         f"{spec.tracker} is not a tracker: it needs init(image, box) and update(image), or start and step."
     )
 
 
-def import_target(target: str) -> tuple[ModuleType, str]:
-    """The module of `module:Class` or `file.py:Class`, and the name in it of a class or factory function."""
-    source, _, name = target.rpartition(":")
-    module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
-    if not callable(getattr(module, name, None)):
-        raise unknown(
-            f"class in {source}", name, (key for key, value in vars(module).items() if inspect.isclass(value))
-        )
-    return module, name
-
-
-def _import_module(name: str) -> ModuleType:
-    missing = InputError(f"There is no module {name!r}. Install it, run from its folder, or give file.py:Class.")
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise missing
+def parameters_of(factory: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A compiled class has no signature, and may take anything."""
     try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        if f"{name}.".startswith(f"{error.name}."):
-            raise missing from None
-        raise
+        return inspect.signature(factory).parameters
+    except ValueError:
+        return {"options": inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD)}
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Import a file as part of its package, if it has one, so that both its relative and its sibling imports work."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the path given to --tracker.")
-    path = path.resolve()
-    root = import_root(path)
-    sys.path[:] = dict.fromkeys([str(root), *sys.path, str(path.parent)])
-    parts = path.relative_to(root).with_suffix("").parts
-    name = ".".join(part.replace(".", "_") for part in parts).removesuffix(".__init__")
-    if "." in path.stem and name not in sys.modules:  # No import statement can name tracker-v1.2.py.
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec and spec.loader
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-    module = importlib.import_module(name)
-    if getattr(module, "__file__", None) is None or not path.samefile(str(module.__file__)):
-        raise InputError(f"{path} has the same name as the module {name!r}, which is already in use. Rename the file.")
-    return module
-
-
-def _check_arguments(factory: Callable[..., Any], arguments: Mapping[str, Any], tracker: str) -> None:
-    parameters = inspect.signature(factory).parameters.values()
+def _arguments(factory: Callable[..., Any], spec: Spec, implied: Mapping[str, Any]) -> dict[str, Any]:
+    """What to call `factory` with, checked against its signature."""
+    arguments = {**getattr(factory, "suite_options", {}).get(spec.suite, {}), **spec.arguments, **implied}
+    parameters = parameters_of(factory).values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
-        for key in arguments.keys() - named.keys():
-            raise InputError(f"{tracker} takes no such argument. {unknown('option', key, named)}")
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    if spec.device and "device" not in named and (implied or not takes_any):
+        if spec.device not in ("cpu", "cuda"):
+            raise InputError(f"{spec.tracker} takes no device. Use --device cpu, or set CUDA_VISIBLE_DEVICES.")
+        del arguments["device"]  # A worker hides the GPUs from a tracker that must stay on the CPU.
+    for key in () if takes_any else sorted(arguments.keys() - named.keys()):
+        raise InputError(f"{spec.tracker} takes no such argument. {unknown('option', key, named)}")
     for key, parameter in named.items():
         if parameter.default is parameter.empty and key not in arguments:
-            raise InputError(f"{tracker} needs a value for {key}. Add --set {key}=VALUE.")
+            raise InputError(f"{spec.tracker} needs a value for {key}. Add --set {key}=VALUE.")
+    return arguments

@@ -1,7 +1,6 @@
 """One run from start to finish: load the tracker, resume, track what is missing, store it, say how it went."""
 
 import logging
-import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,13 +10,16 @@ from pathlib import Path
 
 from harness import store
 from harness.progress import progress
+from harness.running.adapters.images import image_hint
 from harness.running.engine import Failure, Times
 from harness.running.fingerprint.describing import Description
-from harness.running.loading import Spec
+from harness.running.fingerprint.sources import digest
+from harness.running.loading import Spec, contained
 from harness.running.options import Options
 from harness.running.protocols import Plan
-from harness.running.workers.local import Task, local_workers
-from harness.running.workers.pool import Worker
+from harness.running.workers.in_process import Task
+from harness.running.workers.local import local_workers
+from harness.running.workers.pool import Used, Worker
 from harness.suites.model import Sequence, Suite
 
 log = logging.getLogger(__name__)
@@ -28,14 +30,21 @@ def execute(
 ) -> tuple[store.RunWriter, dict[str, Failure]]:
     """Bring the run `options.name` up to date on `sequences`. Return it, and the failures by sequence."""
     assert options.name
-    weights = Path(options.weights) if options.weights else None
+    results = Path(options.results).expanduser().absolute()
+    weights = Path(options.weights).expanduser().absolute() if options.weights else None
     spec = Spec(tracker, options.settings, weights, options.device, options.image, suite.name)
     plan = Plan(suite.protocol, options.seed, options.repetitions, options.channels, options.decoder)
     title = f"{options.name} on {suite.name}{' (synthetic)' if suite.synthetic else ''}"
-    with _workers(Task(spec, plan, options.slots, options.timeout), options) as worker:
+    with contained(), _workers(Task(spec, plan, options.slots, options.timeout), options) as worker:
         loaded = worker.describe()
+        if loaded.unused:
+            log.warning("%s never mentions %s in its code. Is that misspelt?", tracker, " or ".join(loaded.unused))
+
+        def current(label: str) -> str:
+            return digest(path) if (path := loaded.root / label).is_file() else "missing"
+
         run = store.open_run(
-            Path(options.results), suite, options.name, loaded.identity, loaded.provenance, options.force
+            results, suite, options.name, loaded.identity, loaded.provenance, options.force, current=current
         )
         done = run.done()
         missing = [sequence for sequence in sequences if sequence.name not in done]
@@ -68,6 +77,8 @@ def _track(worker: Worker, run: store.RunWriter, missing: list[Sequence], title:
         for event in worker.track(missing, advance):
             if isinstance(event, Times):
                 spent.append(event)
+            elif isinstance(event, Used):
+                run.depends_on(event.digests)
             elif event.failure:
                 _report(title, by_name[event.sequence], event.failure, failures, loaded)
                 failures[event.sequence] = event.failure
@@ -92,8 +103,7 @@ def _report(title: str, sequence: Sequence, failure: Failure, earlier: dict[str,
     """Say what went wrong at once, and give each traceback only the first time."""
     same = next((name for name, other in earlier.items() if other.message == failure.message), None)
     message = f"The same error as on {same}." if same else failure.message.rstrip()
-    if loaded.identity.get("image") == "pil" and re.search(r"'Image'|Image\.Image|numpy array|ndarray", message):
-        message += "\nThe tracker was given PIL images. If it takes arrays or files, add --image rgb, bgr or path."
+    message += image_hint(loaded.identity, message)
     log.error(
         "%s: %s failed on frame %d of %d.\n%s", title, sequence.name, failure.frame + 1, len(sequence.truth), message
     )

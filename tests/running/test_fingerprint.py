@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.running.fingerprint.sources import follow_imports, import_root
-from tests.running.scenes import subject
+from harness.running.fingerprint.sources import follow_imports
+from harness.running.importing import import_root
+from tests.running.scenes import boxes, stored, subject
 
 PLAIN = """
 class Mine:
@@ -30,6 +31,8 @@ class Mine:
     def init(self, image, box):
         import lazy
         self.box, self.model = box, "model.onnx"
+        importlib.import_module("parameters." + "late")
+        (pathlib.Path(__file__).parent / f"epoch{3}.dat").read_bytes()
 
     def update(self, image):
         return self.box  # a comment
@@ -38,6 +41,8 @@ class Mine:
     "project/parts/eager.py": "from .deep import DEPTH\n",
     "project/parts/deep.py": "DEPTH = 1\n",
     "project/parameters/default.py": "RATE = 1\n",
+    "project/parameters/late.py": "RATE = 1\n",
+    "project/epoch3.dat": "1",
     "project/lazy.py": "LATE = 1\n",
     "project/unused.py": "NEVER = 1\n",
     "project/read.json": "1",
@@ -62,7 +67,7 @@ def run_mine(run, monkeypatch):
 
     assert call().returncode == 0
     yield call
-    sys.modules.pop("lazy", None)
+    sys.modules.pop("parameters", None)
 
 
 def edit(name, old, new):
@@ -76,6 +81,8 @@ def edit(name, old, new):
     [
         "project/parts/deep.py",
         "project/parameters/default.py",
+        "project/parameters/late.py",
+        "project/epoch3.dat",
         "project/lazy.py",
         "project/read.json",
         "project/fallback.cfg",
@@ -98,6 +105,37 @@ def test_what_cannot_change_a_box_keeps_the_run_in_a_worker_too(run_mine):
     edit("folder/notes.txt", "1", "2")
     again = run_mine(workers=1)
     assert (again.returncode, "already stored" in again.stderr) == (0, True), again.stderr
+
+
+def test_forcing_after_a_change_to_a_file_read_late_leaves_no_old_sequence(run_mine, run):
+    settings = "--set", 'config={"files": ["named.yaml"], "models": "folder"}'
+    edit("project/epoch3.dat", "1", "2")
+    assert run("project/mine.py:Mine", *settings, "--sequences", "cat", "--force").returncode == 0
+    assert stored("results/scenes/Mine").keys() == {"cat"}
+    assert "partial, 2 of 4" in run_mine().stdout
+
+
+OVERWRITING = """
+from pathlib import Path
+class Mine:
+    def __init__(self): self.load() if {early} else None
+    def load(self): self.shift = int(Path("last" + ".dat").read_text())
+    def init(self, image, box):
+        self.load() if not {early} else None
+        self.box = box + self.shift
+        if box[0] == 21:
+            Path("next.dat").replace("last.dat")
+    def update(self, image): return self.box
+"""
+
+
+@pytest.mark.parametrize(("early", "status", "kept"), [(True, 0, 4), (False, 2, 1)])
+def test_weights_that_training_overwrites_during_a_run_are_not_blended_into_it(run, early, status, kept):
+    Path("mine.py").write_text(OVERWRITING.format(early=early))
+    Path("last.dat").write_text("1")
+    Path("next.dat").write_text("50")
+    assert run("mine.py:Mine").returncode == status
+    assert [boxes(path)[1, 1] for path in Path("results/scenes/Mine").glob("*.txt")] == [31] * kept
 
 
 def test_a_built_in_tracker_is_its_own_code_without_training_or_other_trackers():

@@ -18,6 +18,10 @@ STILL = "class Still:\n  def init(self, image, box): self.box = box\n  def updat
         ("nowhere.py:Mine", [], "no file nowhere.py"),
         ("nowhere.inside:Mine", [], "no module 'nowhere.inside'"),
         ("mine.py", [], "mine.py:ClassName"),
+        ("mine.py:", [], "mine.py:ClassName"),
+        (subject("Wanderer"), ["--device", "cuda:1"], "CUDA_VISIBLE_DEVICES"),
+        ("siamfc", ["--set", "weights=1"], "Give --weights"),
+        ("siamfc", ["--set", "scale_step=nan"], "NaN"),
         (subject("Wandrer"), [], "Did you mean 'Wanderer'"),
         (subject("Wanderer"), ["--set", "strid=2"], "Did you mean 'stride'"),
         (subject("Wanderer"), ["--weights", "net.pth"], "Unknown option 'weights'"),
@@ -77,6 +81,7 @@ def test_an_installed_package_offers_a_tracker_by_name(run, tmp_path):
         ("Image.Image | np.ndarray", None, Image.Image, [1, 2, 3]),
         (np.ndarray, None, np.ndarray, [1, 2, 3]),
         (np.ndarray, "bgr", np.ndarray, [3, 2, 1]),
+        ("cv2.typing.MatLike", None, np.ndarray, [3, 2, 1]),
         (str, None, str, [1, 2, 3]),
     ],
 )

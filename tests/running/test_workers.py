@@ -42,9 +42,7 @@ def test_a_fault_fails_one_sequence_and_running_again_does_only_that(run, sound,
     assert stored(RUN) == sound
 
 
-@pytest.mark.parametrize(
-    "answer", ["None", "'1,2,3,4'", "[1, 2, 3]", "(True, (1, 2, 3, 4))", "{'x': 1}", "sys.exit(0)"]
-)
+@pytest.mark.parametrize("answer", ["None", "'1,2,3,4'", "[1, 2, 3]", "((1, 2, 3, 4), 0.9)", "{'x': 1}", "sys.exit(0)"])
 def test_a_malformed_box_fails_its_sequence(run, answer):
     Path("trouble").write_text(answer)
     failed = run(subject("Troubled"))

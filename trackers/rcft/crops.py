@@ -34,7 +34,7 @@ class Crop:
     @property
     def centre(self) -> Floats:
         """As DiMP reckons it, without the phase of the skipped pixels."""
-        return self.corner // self.step * self.step + (self.step * self.count - 1) / 2
+        return np.asarray(self.corner // self.step * self.step + (self.step * self.count - 1) / 2, float)
 
     def box(self, centre: Floats, size: Floats) -> Floats:
         """A target's box in the crop."""
@@ -57,8 +57,9 @@ class Crop:
         last = first + (extent - 1 - first) // self.step * self.step
         columns, rows = torch.from_numpy(pixels.clip(first, last)).to(frame.device, non_blocking=True)
         fraction = upload(source - before, frame.device)[:, None]
-        image = torch.lerp(*frame[rows[:, None], columns].float().chunk(2), fraction[:, None])
-        image = torch.lerp(*image.chunk(2, dim=1), fraction)
+        above, below = frame[rows[:, None], columns].float().chunk(2)
+        left, right = torch.lerp(above, below, fraction[:, None]).chunk(2, dim=1)
+        image = torch.lerp(left, right, fraction)
         return image.unflatten(2, (-1, 3)).permute(2, 3, 0, 1).contiguous(memory_format=torch.channels_last)
 
 

@@ -5,6 +5,7 @@ values and nothing is read back, so each call can be recorded as a CUDA graph.
 """
 
 import itertools
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,8 +20,8 @@ def fold_norms(network: nn.Module) -> None:
     for module in list(network.modules()):
         for (name, layer), (norm_name, norm) in itertools.pairwise(list(module.named_children())):
             if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm1d):
-                fuse = fusion.fuse_conv_bn_eval if isinstance(layer, nn.Conv2d) else fusion.fuse_linear_bn_eval
-                setattr(module, name, fuse(layer, norm))  # type: ignore[operator]
+                fuse: Any = fusion.fuse_conv_bn_eval if isinstance(layer, nn.Conv2d) else fusion.fuse_linear_bn_eval
+                setattr(module, name, fuse(layer, norm))
                 setattr(module, norm_name, nn.Identity())
 
 

@@ -14,7 +14,7 @@ from harness.settings import unknown
 class OpenCV:
     """`cv2.Tracker<kind>`. Settings are the fields of its `Params`, which name the model files of the deep ones."""
 
-    image_type = "bgr"
+    image_type, reusable = "bgr", True
 
     def __init__(self, kind: str, **settings: Any) -> None:
         if not hasattr(cv2, f"Tracker{kind}_create"):
@@ -41,12 +41,7 @@ class OpenCV:
 
     def init(self, image: Pixels, box: Floats) -> None:
         self._tracker = self._create(self._parameters)  # Not all of them forget their last target.
-        self._box = tuple(np.rint(box).astype(int).tolist())
-        self._tracker.init(image, self._box)
+        self._tracker.init(image, np.rint(box).astype(int).tolist())
 
-    def update(self, image: Pixels) -> tuple[int, ...]:
-        """When OpenCV says that it has lost the target, the last box stands."""
-        found, box = self._tracker.update(image)
-        if found:
-            self._box = box
-        return self._box
+    def update(self, image: Pixels) -> tuple[bool, tuple[int, ...]]:
+        return self._tracker.update(image)

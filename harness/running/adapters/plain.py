@@ -1,87 +1,90 @@
 """A plain tracker, with `init(image, box)` and `update(image)`, as one slot of the batched interface."""
 
+import contextlib
 import copy
 import ctypes
 import dataclasses
-import inspect
+import gc
 import os
 import random
-import re
 import sys
-import tempfile
-from functools import cached_property
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from harness.arrays import Floats, Pixels
+from harness.arrays import Floats
+from harness.running.adapters.images import Converter, expected_image
+from harness.running.adapters.own_loop import Files, has_own_loop, replay
 from harness.running.interface import Frame, traits_of
-from harness.settings import unknown
 
-IMAGE_TYPES = ("pil", "rgb", "bgr", "path")
-SCRATCH = "HARNESS_SCRATCH"
-"""The variable that names a worker's own folder, which is removed however the worker ends."""
+RENEWAL_SECONDS = 0.25
+BOX_KEYS = ("bbox", "target_bbox")
+"""Under which pysot's and pytracking's trackers return x, y, width and height."""
 
 
 class PlainAdapter:
     """Gives the tracker images of the type it expects, and its own copy of everything, since it may write to them."""
 
-    def __init__(self, tracker: Any, image: str | None = None) -> None:
-        self.tracker = tracker
-        self.image = image or expected_image(tracker)
-        if self.image not in IMAGE_TYPES:
-            raise unknown("image type", self.image, IMAGE_TYPES)
+    def __init__(self, tracker: Any, image: str | None = None, make: Callable[[], Any] | None = None) -> None:
+        """`make` gives another tracker like the first."""
+        self.tracker, self._used = tracker, False
+        self._make = None if getattr(tracker, "reusable", False) else make
+        image = image or getattr(tracker, "image_type", None)
+        self.own_loop = not image and has_own_loop(tracker)
+        self.files: Files | None = None
+        """The next sequence's frames, if the tracker's own loop is to follow it."""
+        self._convert = Converter(image or expected_image(tracker))
+        self._replay: Iterator[Any] | None = None
         stated = traits_of(tracker)
         self.traits = dataclasses.replace(
             stated,
             slots=1,
             deterministic=stated.deterministic or bool(getattr(tracker, "is_deterministic", False)),
-            identity={"image": self.image, **stated.identity},
+            identity={"image": self._convert.kind, **({"loop": "own"} if self.own_loop else {}), **stated.identity},
         )
+
+    def renew(self) -> None:
+        """Replace a used tracker, so that what `init` fails to reset cannot make boxes depend on earlier sequences.
+
+        One that proves slow to make, or can be made only once in a process, is used from then on, as in got10k.
+        """
+        if not (self._used and self._make):
+            return
+        began, make, self._make = time.perf_counter(), self._make, None
+        with contextlib.suppress(Exception, SystemExit):
+            self.tracker, self._used = make(), False
+            self._make = make if time.perf_counter() - began < RENEWAL_SECONDS else None
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            gc.collect()  # Python sees no reason to hurry over memory on a GPU.
 
     def seed(self, slot: int, value: int) -> None:
         seed_everything(value)
 
     def start(self, slots: list[int], frames: list[Frame], boxes: Floats) -> None:
-        self.tracker.init(self._convert(frames[0], "first"), np.array(boxes[0]))
+        self._used, self._last = True, boxes[0].copy()
+        self._replay = replay(self.tracker, self.files, boxes[0]) if self.files else None
+        if self._replay:
+            next(self._replay)
+        else:
+            self.tracker.init(self._convert(frames[0]), boxes[0].copy())
 
     def step(self, slots: list[int], frames: list[Frame]) -> Any:
-        image = self._convert(frames[0], "latest")
-        return [copy.copy(self.tracker.update(image))]
+        answer = next(self._replay) if self._replay else self.tracker.update(self._convert(frames[0]))
+        self._last = self._box(answer)
+        return [self._last]
 
-    def _convert(self, frame: Pixels, name: str) -> Any:
-        if frame.shape[2] == 6:
-            return self._convert(frame[..., :3], name), self._convert(frame[..., 3:], f"{name}-thermal")
-        if self.image == "rgb":
-            return frame.copy()
-        if self.image == "bgr":
-            return np.ascontiguousarray(frame.take([2, 1, 0], axis=2))
-        image = Image.fromarray(frame)
-        if self.image == "pil":
-            return image
-        # A lossless copy, so that the tracker sees the same pixels as any other, from a video file too.
-        path = Path(self._scratch.name, f"{name}.bmp")
-        image.save(path)
-        return str(path)
-
-    @cached_property
-    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="harness-frames-", dir=os.environ.get(SCRATCH))
-
-
-def expected_image(tracker: Any) -> str:
-    """The tracker's `image_type`; else what the annotation of `update` says; else a PIL image, as in got10k."""
-    if hasattr(tracker, "image_type"):
-        return tracker.image_type
-    annotations = [str(p.annotation) for p in inspect.signature(tracker.update).parameters.values()]
-    annotation = annotations[0] if annotations else ""
-    if re.search(r"\bImage\b", annotation):
-        return "pil"
-    if re.search(r"ndarray", annotation, re.IGNORECASE):
-        return "rgb"
-    return "path" if re.search(r"\b(str|Path)\b", annotation) else "pil"
+    def _box(self, answer: Any) -> Any:
+        """A copy of the box in any of the usual kinds of answer. The engine refuses what is still not a box."""
+        match answer:
+            case (bool() | np.bool_() as found, box):  # OpenCV's. While the target is lost, the last box stands.
+                return self._box(box) if found else self._last
+            case Mapping():
+                return next((self._box(answer[key]) for key in BOX_KEYS if key in answer), answer)
+            case list() | tuple():
+                return [each.tolist() if hasattr(each, "tolist") else each for each in answer]
+        return answer.squeeze().tolist() if hasattr(answer, "squeeze") else copy.copy(answer)
 
 
 def seed_everything(value: int) -> None:

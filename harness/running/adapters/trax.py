@@ -27,6 +27,8 @@ class TraX:
     Most programs exit when they are given a second target, so each target gets a new process unless `restart` is off.
     """
 
+    reusable = True
+
     def __init__(self, command: str, restart: bool = True, **properties: Any) -> None:
         try:
             self._words = shlex.split(command, posix=os.name == "posix")

@@ -8,27 +8,33 @@ import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import harness
+from harness.running.importing import import_root
 
 HARNESS = Path(harness.__file__).resolve().parent
-WEIGHTS = {".pth", ".pt", ".ckpt", ".safetensors", ".onnx", ".npz", ".h5", ".pb", ".mat", ".caffemodel", ".tar", ".pkl"}
+WEIGHTS = {
+    *(".pth", ".pt", ".ckpt", ".safetensors", ".onnx", ".engine", ".bin", ".npz", ".npy", ".h5", ".pb", ".mat"),
+    *(".caffemodel", ".model", ".tar", ".pkl"),
+}
 
 
 @dataclass(frozen=True)
 class Sources:
     """What following a tracker's imports found."""
 
+    files: set[Path]
     digests: dict[str, str]
     """By each file's path below its import root, which is the same on every machine."""
     libraries: set[str]
     """Top-level modules that were imported from elsewhere."""
     weights: set[Path]
     """Checkpoints that the source names in a string."""
+    words: set[str]
+    """Its strings, and the names of its attributes and arguments."""
 
 
 def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
@@ -36,7 +42,7 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
 
     Comments, docstrings and layout are left out of a digest, since they cannot change a box.
     """
-    digests, libraries, weights = dict[Path, str](), set[str](), set[Path]()
+    digests, libraries, weights, words = dict[Path, str](), set[str](), set[Path](), set[str]()
     waiting = [file.resolve() for file in files]
     while waiting:
         file = waiting.pop()
@@ -48,6 +54,8 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
             digests[file] = digest(file)
             continue
         for node in ast.walk(tree):
+            fields = (getattr(node, field, None) for field in ("value", "attr", "arg"))
+            words.update(word for word in fields if isinstance(word, str))
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for name, folders in _imported(node, file, roots):
                     modules = [path for folder in folders for path in _modules(folder, name) if is_local(path, file)]
@@ -60,12 +68,8 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
             elif isinstance(body := getattr(node, "body", None), list):
                 body[:] = [statement for statement in body if not _is_docstring(statement)]
         digests[file] = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:16]
-    return Sources(by_label(digests, lambda file: file.relative_to(import_root(file)).as_posix()), libraries, weights)
-
-
-def import_root(path: Path) -> Path:
-    """The folder that holds a source file's outermost package, or else the file itself."""
-    return next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
+    labelled = by_label(digests, lambda file: file.relative_to(import_root(file)).as_posix())
+    return Sources(set(digests), labelled, libraries, weights, words)
 
 
 def by_label(digests: dict[Path, str], label: Callable[[Path], str]) -> dict[str, str]:
@@ -126,29 +130,3 @@ def existing(paths: Iterable[str | Path]) -> set[Path]:
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-_watchers: list[tuple[set[str], set[str]]] = []
-
-
-@contextmanager
-def opened_files() -> Iterator[tuple[set[str], set[str]]]:
-    """Collect the paths that Python code opens inside the block: those only read, and those written."""
-    _listen()
-    _watchers.append((set(), set()))
-    try:
-        yield _watchers[-1]
-    finally:
-        _watchers.pop()
-
-
-@cache
-def _listen() -> None:
-    """An audit hook cannot be removed, so there is one for the whole process."""
-
-    def hook(event: str, arguments: tuple) -> None:
-        if event == "open" and _watchers and not isinstance(arguments[0], int):
-            written = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            _watchers[-1][written].add(str(Path(os.fsdecode(arguments[0])).absolute()))
-
-    sys.addaudithook(hook)

@@ -12,8 +12,9 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from harness.errors import InputError, TrackerError
-from harness.running.adapters.plain import SCRATCH
-from harness.running.workers.local import STACK_FILE, InProcess, kill_group
+from harness.running.adapters.images import SCRATCH
+from harness.running.workers.in_process import InProcess
+from harness.running.workers.local import STACK_FILE, Pulse, kill_group
 
 
 def serve() -> None:
@@ -25,7 +26,7 @@ def serve() -> None:
     faulthandler.enable(stack, all_threads=False)
     if sys.platform != "win32":
         faulthandler.register(signal.SIGTERM, stack, all_threads=False, chain=True)
-    frames = 0
+    pulse = Pulse(os.environ[SCRATCH])
 
     def send(message: object) -> None:
         try:
@@ -34,24 +35,14 @@ def serve() -> None:
         except BrokenPipeError:
             _follow_parent()
 
-    def count(more: int) -> None:
-        nonlocal frames
-        frames += more
-
-    def report(sequence: str, frame: int) -> None:
-        nonlocal frames
-        send((frame, frames))
-        frames = 0
-
     task, threads = inbox.get()
     try:
-        worker = InProcess(task, report)
-        if threads and not worker.description.plain and "torch" in sys.modules:
+        worker = InProcess(task, pulse.call)
+        if threads and not worker.describe().plain and "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
-        send(worker.description)
+        send(worker.describe())
         for sequences in iter(inbox.get, None):
-            for event in worker.track(sequences, count):
-                report("", 0)
+            for event in worker.track(sequences, pulse.count):
                 send(event)
     except (InputError, TrackerError, OSError) as error:
         send(error)

@@ -12,10 +12,11 @@ from unittest import mock
 
 from harness.errors import InputError
 from harness.machine import cores
-from harness.running.engine import Outcome, Times
+from harness.running.engine import Outcome
 from harness.running.fingerprint.describing import Description
-from harness.running.workers.local import Task, local_workers
-from harness.running.workers.pool import Pool, Worker, WorkerLost
+from harness.running.workers.in_process import Task
+from harness.running.workers.local import local_workers
+from harness.running.workers.pool import Event, Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
 
 try:
@@ -93,7 +94,7 @@ class _Engine:
         self.worker = local_workers(task, 0 if task.spec.built_in else 1)
         return self.worker.describe()
 
-    def track(self, sequences: list[Sequence]) -> Iterator[Outcome | Times]:
+    def track(self, sequences: list[Sequence]) -> Iterator[Event]:
         yield from self.worker.track(sequences, lambda count: None)
 
 
@@ -108,7 +109,7 @@ class _Actor:
         with _own_errors():
             return ray.get(self._loaded)
 
-    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Event]:
         with _own_errors():
             for reference in self._handle.track.remote(sequences):
                 event = ray.get(reference)

@@ -1,6 +1,7 @@
-"""Workers on this machine: in this process, or in a process of their own that may crash or hang."""
+"""Workers on this machine, each in a process of its own that may crash or hang."""
 
 import contextlib
+import mmap
 import os
 import pickle
 import signal
@@ -10,20 +11,17 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from harness.machine import cores
-from harness.running import engine
-from harness.running.adapters.plain import SCRATCH
-from harness.running.engine import Outcome, Times
+from harness.running.adapters.images import SCRATCH
+from harness.running.engine import Times
 from harness.running.fingerprint import describing
 from harness.running.fingerprint.describing import Description
-from harness.running.loading import Spec
-from harness.running.protocols import Plan
-from harness.running.workers.pool import Pool, Worker, WorkerLost
+from harness.running.workers.in_process import InProcess, Task
+from harness.running.workers.pool import Event, Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
 
 LOADING_SECONDS = 600
@@ -34,16 +32,6 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 STACK_FILE = "stack.txt"
 # Not multiprocessing, which would import the caller's script again in every worker.
 BOOT = "import sys; sys.path[:] = sys.argv[1:]; from harness.running.workers.child import serve; serve()"
-
-
-@dataclass(frozen=True)
-class Task:
-    """What every worker of a run is given."""
-
-    spec: Spec
-    plan: Plan
-    slots: int | None
-    timeout: float
 
 
 def local_workers(task: Task, count: int | None) -> Worker:
@@ -62,25 +50,22 @@ def _usual_count(tracker: Description) -> int:
     return max(1, min(cores(), most, memory // MEMORY_PER_WORKER))
 
 
-class InProcess:
-    size = 1
+class Pulse:
+    """A worker's signs of life, in memory that it shares with its parent: far cheaper than a message for each frame."""
 
-    def __init__(self, task: Task, on_call: Callable[[str, int], None] | None = None) -> None:
-        self.task, self.on_call = task, on_call
-        self.tracker, self.description = describing.load(task.spec, task.plan)
-        if task.slots and not self.description.plain:
-            self.description = replace(self.description, slots=task.slots)
+    CALLS, FRAME, FRAMES = range(3)
 
-    def describe(self) -> Description:
-        return self.description
+    def __init__(self, folder: str) -> None:
+        with Path(folder, "pulse").open("a+b") as file:
+            file.truncate(3 * 8)
+            self.counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
-    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
-        times, slots = Times(), self.description.slots
-        yield from engine.track(self.tracker, sequences, self.task.plan, slots, on_frames, self.on_call, times)
-        yield times
+    def call(self, frame: int) -> None:
+        self.counts[self.FRAME] = frame
+        self.counts[self.CALLS] += 1
 
-    def close(self) -> None:
-        """Nothing runs between calls."""
+    def count(self, frames: int) -> None:
+        self.counts[self.FRAMES] += frames
 
 
 class Process:
@@ -95,8 +80,12 @@ class Process:
         # One thread each: workers do not fight for cores, and sums come out the same however many workers there are.
         chosen = os.environ.get("OMP_NUM_THREADS")
         defaults = dict.fromkeys(THREAD_VARIABLES, chosen or "1")
-        defaults["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin while they wait would starve the decoders.
+        defaults["PYTHONHASHSEED"] = "0"  # Or else the order of a set would differ between workers.
         environment = defaults | os.environ | {SCRATCH: self._scratch.name}
+        environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        if task.spec.device == "cpu":
+            environment["CUDA_VISIBLE_DEVICES"] = "-1"
+        self._pulse, self._calls, self._frames = Pulse(self._scratch.name), 0, 0
         # Without -B, a file saved twice within a second can be run from stale bytecode under its new fingerprint.
         self._process = subprocess.Popen(
             [sys.executable, "-B", "-c", BOOT, *map(str, sys.path)],
@@ -107,7 +96,7 @@ class Process:
         )
         self._messages: SimpleQueue[Any] = SimpleQueue()
         self._on_frames: Callable[[int], None] = lambda count: None
-        self._frame, self._deadline = 0, time.monotonic() + max(task.timeout, LOADING_SECONDS)
+        self._deadline = time.monotonic() + max(task.timeout, LOADING_SECONDS)
         self._closing, self._closed = threading.Lock(), False
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -118,9 +107,9 @@ class Process:
             self._description, self._idle = self._receive(), True
         return self._description
 
-    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Event]:
         self._on_frames, self._idle = on_frames, False
-        self._frame, self._deadline = 0, time.monotonic() + max(self._timeout, LOADING_SECONDS)
+        self._pulse.counts[Pulse.FRAME], self._deadline = 0, time.monotonic() + max(self._timeout, LOADING_SECONDS)
         self._send(sequences)
         while not self._idle:
             event = self._receive()
@@ -149,27 +138,30 @@ class Process:
             self._process.stdin.flush()
 
     def _read(self) -> None:
-        """Pass messages on, except the one before each call to the tracker, which only shows that it is alive."""
         assert self._process.stdout
         with self._process.stdout as pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
-                message = pickle.load(pipe)
-                if isinstance(message, tuple):
-                    (self._frame, frames), self._deadline = message, time.monotonic() + self._timeout
-                    self._on_frames(frames)
-                else:
-                    self._messages.put(message)
+                self._messages.put(pickle.load(pipe))
 
     def _receive(self) -> Any:
         while True:
             try:
                 message = self._messages.get(timeout=0.1)
             except Empty:
-                self._check_alive()
-                continue
+                message = None
+            self._take_pulse()
             if isinstance(message, Exception):
                 raise message
-            return message
+            if message is not None:
+                return message
+            self._check_alive()
+
+    def _take_pulse(self) -> None:
+        calls, _, frames = self._pulse.counts
+        if calls > self._calls:
+            self._deadline = time.monotonic() + self._timeout
+        self._on_frames(frames - self._frames)
+        self._calls, self._frames = calls, frames
 
     def _check_alive(self) -> None:
         if (status := self._process.poll()) is not None:
@@ -185,7 +177,7 @@ class Process:
             return
         stack = Path(self._scratch.name, STACK_FILE)
         details = stack.read_text(errors="replace") if stack.exists() else ""
-        raise WorkerLost(f"The tracker's process {cause}.\n{details}".strip(), self._frame)
+        raise WorkerLost(f"The tracker's process {cause}.\n{details}".strip(), self._pulse.counts[Pulse.FRAME])
 
     def _wait(self) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -4,8 +4,10 @@ import logging
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from harness.errors import InputError, TrackerError
 from harness.running.engine import Failure, Outcome, Times
@@ -15,6 +17,16 @@ from harness.suites.model import Sequence
 from harness.suites.names import listed
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Used:
+    """Files that the tracker first read while it tracked, with their digests. Comes before that sequence's outcome."""
+
+    digests: dict[str, str]
+
+
+Event: TypeAlias = Outcome | Used | Times
 
 
 class WorkerLost(TrackerError):
@@ -34,7 +46,7 @@ class Worker(Protocol):
     def describe(self) -> Description:
         """Wait until the tracker is loaded."""
 
-    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Event]:
         """Yield each sequence's outcome, and then where the time went."""
 
     def close(self) -> None:
@@ -52,13 +64,13 @@ class Pool:
         self._jobs: deque[list[Sequence]] = deque()
         self._busy = 0
         self._losses: Counter[str] = Counter()
-        self._events: SimpleQueue[Outcome | Times | Exception | None] = SimpleQueue()
+        self._events: SimpleQueue[Event | Exception | None] = SimpleQueue()
         """`None` says that all jobs are done."""
 
     def describe(self) -> Description:
         return self._workers[0].describe()
 
-    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Outcome | Times]:
+    def track(self, sequences: list[Sequence], on_frames: Callable[[int], None]) -> Iterator[Event]:
         self.size = min(self._choose(self.describe()), len(sequences))
         # A batched tracker needs all of its share at once. Others take the next sequence whenever they are free.
         self._jobs.extend(deal(sequences, self.size if self.describe().slots > 1 else len(sequences)))
@@ -72,8 +84,8 @@ class Pool:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        for worker in self._workers:
-            worker.close()
+        with ThreadPoolExecutor(len(self._workers)) as closing:  # Each may take a second to exit.
+            list(closing.map(lambda worker: worker.close(), self._workers))
 
     def _work(self, on_frames: Callable[[int], None]) -> None:
         """A job is taken only with a worker in hand, so that none waits for a machine that may never come back."""
