@@ -32,9 +32,7 @@ def import_results(
     provenance = {"source": credit or source.resolve().name, "path": source.resolve(), "aligned": notes}
     writer = open_run(results, suite, name, {"imported boxes": _digest(read)}, provenance, force, "imported")
     done = writer.done()
-    for result in read:
-        if result.sequence.name not in done:
-            writer.write(result.sequence, result.trajectories, result.affine)
+    writer.write_all((each.sequence, each.trajectories, each.affine) for each in read if each.sequence.name not in done)
     return writer
 
 

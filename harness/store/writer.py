@@ -7,7 +7,7 @@ is finished exactly when it has a record.
 import dataclasses
 import logging
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from collections.abc import Sequence as Many
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,6 +38,7 @@ from harness.suites.names import listed
 from harness.trajectory import Trajectory
 
 log = logging.getLogger(__name__)
+OPENED = "opened"
 
 
 @dataclass(frozen=True)
@@ -57,24 +58,35 @@ class RunWriter:
         """The sequences that need no more work."""
         return set(self.finished)
 
-    def write(self, sequence: Sequence, trajectories: Many[Trajectory], affine: bool = False) -> None:
-        """Store every repetition of one sequence, with its scores. `affine` is as in `Record`."""
-        paths = layout.trajectory_files(self.suite.protocol, sequence.name, len(trajectories))
-        contents = {path: text.dumps(each) for path, each in zip(paths, trajectories, strict=True)}
-        record = records.encode(records.measure(self.suite, sequence, trajectories, contents.values(), affine))
-        path = records.path_of(self.folder, sequence.name)
+    def write(self, sequence: Sequence, trajectories: Many[Trajectory]) -> None:
+        """Store every repetition of one sequence, with its scores."""
+        self.write_all([(sequence, trajectories, False)])
+
+    def write_all(self, results: Iterable[tuple[Sequence, Many[Trajectory], bool]]) -> None:
+        """`write` for many sequences, with one wait for the disk. Each comes with `affine`, as in `Record`."""
+        encoded = {result[0].name: self._encoded(*result) for result in results}
         with self._locked():
-            earlier = records.read_if_sound(path)
-            if earlier and not self.force and records.is_intact(self.folder, earlier):
-                self.finished.add(sequence.name)  # Another command on the same run got here first.
-                return
-            path.unlink(missing_ok=True)
-            for leftover in earlier.files.keys() - contents.keys() if earlier else ():
-                (self.folder / leftover).unlink(missing_ok=True)
-            for name, content in contents.items():
-                _write(self.folder / name, content)
-            _write(path, record)
-        self.finished.add(sequence.name)
+            due: dict[Path, bytes] = {}
+            for name, contents in encoded.items():
+                path = records.path_of(self.folder, name)
+                earlier = records.read_if_sound(path)
+                if earlier and not self.force and records.is_intact(self.folder, earlier):
+                    continue  # Another command on the same run got here first.
+                for old in (path, *(self.folder / file for file in earlier.files)) if earlier else ():
+                    old.unlink(missing_ok=True)
+                due |= contents
+            files.write_all(due)
+        self.finished.update(encoded)
+
+    def depends_on(self, digests: Mapping[str, str]) -> None:
+        """Add to the identity the files that the tracker turned to while it tracked."""
+        with self._locked() as manifest:
+            known = manifest.identity.get(OPENED, {})
+            if changed := [path for path in digests if known.get(path, digests[path]) != digests[path]]:
+                raise InputError(f"{listed(changed)} changed during the run. Finished sequences are kept.")
+            if not digests.keys() <= known.keys():
+                identity = {**manifest.identity, OPENED: {**known, **digests}}
+                write_manifest(self.folder, dataclasses.replace(manifest, identity=identity))
 
     def finish(self, frames: int, seconds: float, slots: int | None = None) -> None:
         """Note how fast this command worked. The scores are already stored."""
@@ -86,6 +98,13 @@ class RunWriter:
     def run(self) -> Run:
         """The run as it now stands, with what other commands have added to it."""
         return Run(self.folder, read_manifest(self.folder), lambda name, data: self.suite)
+
+    def _encoded(self, sequence: Sequence, trajectories: Many[Trajectory], affine: bool) -> dict[Path, bytes]:
+        """A sequence's files, with its record last."""
+        texts = [text.dumps(each) for each in trajectories]
+        record = records.measure(self.suite, sequence, trajectories, texts, affine)
+        contents = {self.folder / file: content for file, content in zip(record.files, texts, strict=True)}
+        return contents | {records.path_of(self.folder, sequence.name): records.encode(record)}
 
     @contextmanager
     def _locked(self) -> Iterator[Manifest]:
@@ -104,11 +123,13 @@ def open_run(
     provenance: Mapping[str, Any],
     force: bool = False,
     origin: Origin = "run",
+    current: Callable[[str], str] | None = None,
 ) -> RunWriter:
     """Begin a run, or resume the stored run of this name if its identity and annotations are the same.
 
     If they differ, say how, unless `force` asks to replace the stored run. If they are the same, `force` has every
-    sequence written again but deletes nothing, so that shards cannot undo each other's work.
+    sequence written again but deletes nothing, so that shards cannot undo each other's work. `current` gives
+    the present digest of a file that was passed to `RunWriter.depends_on`.
     """
     parent = layout.suite_folder(results, suite.name)
     data = {"data": suite.folder.resolve()} if suite.folder else {}
@@ -118,14 +139,18 @@ def open_run(
         folder = layout.run_folder(parent, name)
         stored = _stored_manifest(folder, force)
         found = [record for path in records.paths(folder) if (record := records.read_if_sound(path))]
-        changes = _changes(stored, manifest, found, suite) if stored else []
+        continued = manifest
+        if stored and current and OPENED in stored.identity:
+            opened = {path: current(path) for path in stored.identity[OPENED]}
+            continued = dataclasses.replace(manifest, identity={**manifest.identity, OPENED: opened})
+        changes = _changes(stored, continued, found, suite) if stored else []
         if changes and found and not force:
             raise InputError(
                 f"The stored run {folder} was made differently:\n  " + "\n  ".join(changes) + "\n"
                 "It is left as it is. Keep both with another --name, or replace it with --force."
             )
         if stored and not changes:
-            manifest = _resumed(stored, manifest, force)
+            manifest = _resumed(stored, continued, force)
         else:
             _discard(folder)
             folder, found = parent / layout.file_name(name), []
@@ -134,11 +159,6 @@ def open_run(
         write_manifest(folder, manifest)
         finished = set() if force else _finished(folder, found)
     return RunWriter(folder, suite, manifest.created, finished, force)
-
-
-def _write(path: Path, content: bytes) -> None:
-    with files.atomic(path) as draft:
-        draft.write_bytes(content)
 
 
 @contextmanager
