@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from harness import suites
 from harness.errors import InputError
-from harness.store.layout import MANIFEST
+from harness.store.layout import MANIFEST, folded
 from harness.suites import limits, names
 from harness.suites.model import Suite
 
@@ -44,6 +44,8 @@ class _Set(NamedTuple):
 class _File(NamedTuple):
     path: Path
     sequence: str
+    spelling: str
+    """The sequence as the file's name has it."""
     repetition: int
 
 
@@ -52,18 +54,21 @@ def find(source: Path, suite: Suite, name: str) -> dict[str, Found]:
     root = source if source.is_dir() else source.parent
     sets: dict[_Set, list[_File]] = defaultdict(list)
     times, strays = {}, []
-    for path in _walk(source):
+    paths = list(_walk(source))
+    foreign = _of_other_suites(paths, suite)
+    for path in paths:
         numbered = _REPETITION.fullmatch(path.stem) if _sequence(path.stem, suite) is None else None
-        sequence, tracker = _split(numbered[1] if numbered else path.stem, suite)
-        if sequence is None:
+        sequence, spelling, tracker = _split(numbered[1] if numbered else path.stem, suite)
+        if sequence is None or path in foreign:
             strays.append(path)
             continue
         nested = path.parent != root and (path.parent.name == "times" or _sequence(path.parent.name, suite) == sequence)
         folder = (path.parent.parent if nested else path.parent).relative_to(root)
         if tracker.lower() == "time":
-            times[folder, sequence] = path
+            times[folder, spelling] = path
         elif not _SIDECAR.search(tracker):
-            sets[_Set(folder, tracker.casefold())].append(_File(path, sequence, int(numbered[2]) if numbered else 1))
+            repetition = int(numbered[2]) if numbered else 1
+            sets[_Set(folder, tracker.casefold())].append(_File(path, sequence, spelling, repetition))
     if not sets:
         others = f" It holds {names.listed((path.name for path in strays), 4)}." if strays else ""
         raise InputError(
@@ -71,13 +76,14 @@ def find(source: Path, suite: Suite, name: str) -> dict[str, Found]:
             f"{suite.names[0]}.txt, ending in {', '.join(SUFFIXES)}.{others} Check the path and --suite."
         )
     chosen = _choose(sets, suite, name, source)
-    strays += [file.path for other, files in sets.items() if other != chosen for file in files]
+    found = _by_sequence(sets[chosen])
+    strays += [file.path for files in sets.values() for file in files if file not in found.get(file.sequence, ())]
     if strays:
         ignored = names.listed((path.relative_to(root) for path in strays), 5)
         log.warning("Ignored, as not this tracker's result for a sequence of %s: %s.", suite.title, ignored)
     return {
-        sequence: Found(paths, times.get((chosen.folder, sequence)))
-        for sequence, paths in _by_sequence(sets[chosen]).items()
+        sequence: Found([file.path for file in files], times.get((chosen.folder, files[0].spelling)))
+        for sequence, files in found.items()
     }
 
 
@@ -95,19 +101,28 @@ def _walk(source: Path) -> Iterator[Path]:
                 yield Path(folder, name)
 
 
+def _of_other_suites(paths: list[Path], suite: Suite) -> set[Path]:
+    """pytracking keeps all suites in one folder: `Car2` is OTB's, `uav_car2` UAV123's and `tpl_Deer` TC128's."""
+    if suite.name not in suites.SUITES:
+        return set()
+    own = suites.SUITES[suite.name].prefix
+    marked = {path.parent for path in paths if own and names.prefix(path.name) == own}
+    return {path for path in paths if names.prefix(path.name) != (own if path.parent in marked else "")}
+
+
 def _sequence(spelling: str, suite: Suite) -> str | None:
     return (
         names.match(spelling, suite.names) or ("%" in spelling and names.match(unquote(spelling), suite.names)) or None
     )
 
 
-def _split(stem: str, suite: Suite) -> tuple[str | None, str]:
-    """The sequence and the tracker in `<sequence>` or `<sequence>_<tracker>`. Both can hold underscores."""
+def _split(stem: str, suite: Suite) -> tuple[str | None, str, str]:
+    """The sequence, its spelling and the tracker in `<sequence>` or `<sequence>_<tracker>`. Both can hold a `_`."""
     words = stem.split("_")
     for count in range(len(words), 0, -1):
-        if sequence := _sequence("_".join(words[:count]), suite):
-            return sequence, "_".join(words[count:])
-    return None, ""
+        if sequence := _sequence(spelling := "_".join(words[:count]), suite):
+            return sequence, folded(spelling), "_".join(words[count:])
+    return None, "", ""
 
 
 def _choose(sets: dict[_Set, list[_File]], suite: Suite, name: str, source: Path) -> _Set:
@@ -136,9 +151,13 @@ def _choose(sets: dict[_Set, list[_File]], suite: Suite, name: str, source: Path
     return left[0]
 
 
-def _by_sequence(files: list[_File]) -> dict[str, list[Path]]:
-    paths: dict[str, dict[int, Path]] = defaultdict(dict)
+def _by_sequence(files: list[_File]) -> dict[str, list[_File]]:
+    """The suite's own spelling goes before others: beside OTB's `Car2`, `car-2` is LaSOT's."""
+    exact = {file.sequence for file in files if file.spelling == folded(file.sequence)}
+    found: dict[str, dict[int, _File]] = defaultdict(dict)
     for file in sorted(files, key=lambda file: file.repetition):
-        if (other := paths[file.sequence].setdefault(file.repetition, file.path)) != file.path:
-            raise InputError(f"{other} and {file.path} are both results for {file.sequence}. Remove one.")
-    return {sequence: list(repetitions.values()) for sequence, repetitions in paths.items()}
+        if file.sequence in exact and file.spelling != folded(file.sequence):
+            continue
+        if (other := found[file.sequence].setdefault(file.repetition, file)) != file:
+            raise InputError(f"{other.path} and {file.path} are both results for {file.sequence}. Remove one.")
+    return {sequence: list(repetitions.values()) for sequence, repetitions in found.items()}

@@ -24,11 +24,16 @@ def keys(name: str) -> list[str]:
     return [key(name), *(alias for alias, full in _ALIASES.items() if full == key(name))]
 
 
+def prefix(name: str) -> str:
+    """The mark, if any, by which pytracking tells UAV123's and TC128's sequences from OTB's."""
+    return next((mark for mark in ("uav_", "tpl_") if name.lower().startswith(mark)), "")
+
+
 def match(name: str, known: Collection[str]) -> str | None:
     """The one name in `known` that `name` stands for, if any."""
     if name in known:
         return name
-    for spelling in (key(name), _ALIASES.get(key(name)), key(name.lower().removeprefix("uav_"))):
+    for spelling in (key(name), _ALIASES.get(key(name)), key(name[len(prefix(name)) :])):
         found = [other for other in known if key(other) == spelling]
         if found:
             return found[0] if len(found) == 1 else None

@@ -65,6 +65,8 @@ class Entry:
     synthetic: bool = False
     attribute_table: str = ""
     """Whose table of attributes this is, where several circulate."""
+    prefix: str = ""
+    """What pytracking puts before the names of its result files."""
 
     @property
     def protocol(self) -> Protocol:
@@ -111,7 +113,8 @@ def _subset(whole: Entry, name: str, title: str) -> Entry:
 def _uav(subset: str) -> Entry:
     name, layout = subset.lower(), partial(one_pass.uav, subset)
     attributes = _named(("SV", "ARC", "LR", "FM", "FOC", "POC", "OV", "BC", "IV", "VC", "CM", "SOB"))
-    return Entry(name, subset, "otb", layout, partial(_packaged, name), attributes, "uav123", "ivul.kaust.edu.sa")
+    facts = partial(_packaged, name)
+    return Entry(name, subset, "otb", layout, facts, attributes, "uav123", "ivul.kaust.edu.sa", prefix="uav_")
 
 
 def _got10k(split: str, title: str, scoring: Scoring) -> Entry:
@@ -161,6 +164,7 @@ _ENTRIES = (
         download="tc128",
         address="http://www.dabi.temple.edu/~hbling/data/TColor-128/Temple-color-128.zip",
         fetched_as="one zip",
+        prefix="tpl_",
     ),
     Entry(
         "lasot",

@@ -1,3 +1,5 @@
+import contextlib
+import io
 import json
 import struct
 import zipfile
@@ -6,7 +8,10 @@ import zlib
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.io import savemat
+from scipy.sparse import csc_array
 
 from harness import store
 from harness.errors import InputError
@@ -52,6 +57,9 @@ def lines(separator=",", end="\n", cell="{:.1f}"):
 WRITERS = {
     "Dog_my_tracker.mat": lambda path: mat5(path, {"res": BOXES.astype(np.uint8), "type": "rect"}, {"res": BOXES[5:]}),
     "Dog_struct.mat": lambda path: savemat(path, {"results": {"res": BOXES, "fps": []}}),
+    "Dog_extras.mat": lambda path: mat5(
+        path, {"res": BOXES, "more": {"z": 1j, "on": True, "none": {}, "note": "", "mask": csc_array(np.eye(99))}}
+    ),
     "dog_hdf5.MAT": lambda path: mat73(path, BOXES),
     "Dog.json": lambda path: path.write_text(json.dumps([{"res": BOXES.tolist(), "shiftType": None}, {"res": []}])),
     "DOG.json": lambda path: path.write_text(json.dumps(BOXES.tolist())),
@@ -119,6 +127,46 @@ def test_a_mat_file_that_swells_beyond_the_limit_is_refused(tmp_path, monkeypatc
         boxes(path)
 
 
+def plain_mat():
+    savemat(stream := io.BytesIO(), {"results": {"res": BOXES.astype(np.uint8), "type": "rect"}})
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged", "cause"),
+    [
+        ((2, 48), (8, 48), "class does not fit"),
+        ((6, 8, 9), (6, 8, 0x809), "class does not fit"),
+        ((5, 8, 1, 1), (5, 8, 2**30, 1), "shape does not fit"),
+    ],
+)
+def test_a_mat_file_that_would_crash_scipy_or_fill_the_memory_is_refused(tmp_path, sound, damaged, cause):
+    path = tmp_path / "Dog.mat"
+    path.write_bytes(plain_mat().replace(*(np.array(words, np.uint32).tobytes() for words in (sound, damaged))))
+    with pytest.raises(InputError, match=rf"Dog\.mat is damaged.*{cause}"):
+        boxes(path)
+
+
+SOUND = {
+    "Dog.mat": (SUITE, plain_mat()),
+    "Dog.json": (SUITE, json.dumps([{"res": BOXES.tolist(), "fps": 25}]).encode()),
+    "ants_001.bin": (VOT, struct.pack("<hIBI", 1, 30, 0, 1) + struct.pack("<B4f", 1, 10, 20, 60, 70) * 29),
+}
+
+
+@pytest.mark.parametrize("name", SOUND)
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(changes=st.dictionaries(st.integers(0, 10_000), st.integers(0, 255), max_size=3))
+def test_any_damage_gives_boxes_or_an_input_error(tmp_path_factory, name, changes):
+    suite, content = SOUND[name][0], bytearray(SOUND[name][1])
+    for place, value in changes.items():
+        content[place % len(content)] = value
+    (path := tmp_path_factory.getbasetemp() / name).write_bytes(content)
+    with contextlib.suppress(InputError) if changes else contextlib.nullcontext():
+        (regions,) = boxes(path, suite).values()
+        assert len(regions) == len(suite.sequences[0].truth)
+
+
 @pytest.mark.parametrize(
     ("name", "scoring", "frames", "rows", "kept"),
     [
@@ -161,6 +209,25 @@ def test_spellings_of_one_name_meet_and_different_names_do_not(tmp_path):
     making.save(tmp_path / "Jogging.1_T.txt", making.truth(6))
     with pytest.raises(InputError, match="both results for Jogging-1"):
         boxes(tmp_path, making.suite(lengths))
+
+
+@pytest.mark.parametrize(
+    ("suite", "sequence", "stem"),
+    [
+        ("otb100", "Car2", "Car2"),
+        ("otb100", "Deer", "Deer"),
+        ("uav123", "car2", "uav_car2"),
+        ("lasot", "car-2", "car-2"),
+        ("tc128", "Deer", "tpl_Deer"),
+    ],
+)
+def test_pytrackings_one_folder_for_all_suites_gives_each_its_own_files(tmp_path, suite, sequence, stem):
+    starts = {"Car2": 1, "uav_car2": 2, "car-2": 3, "Deer": 4, "tpl_Deer": 5}
+    for other, start in starts.items():
+        making.save(tmp_path / f"{other}.txt", making.truth(start=start))
+        making.save(tmp_path / f"{other}_time.txt", [start] * 12)
+    (result,) = read_results(tmp_path, making.suite({sequence: 12}, suite), "t")
+    assert result.trajectories[0].regions[0, 0] == result.trajectories[0].seconds[0] == starts[stem]
 
 
 def test_results_are_found_deep_in_a_zip_among_strays(tmp_path, caplog):

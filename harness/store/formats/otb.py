@@ -4,8 +4,6 @@ The one-pass run is the first. The others start later in the sequence.
 """
 
 import io
-import struct
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +12,11 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.errors import InputError
+from harness.store.formats import mat5
 from harness.suites import limits
 from harness.trajectory import Trajectory
 
 _FIELDS = ("res", "type", "tmplsize", "fps", "shiftType")
-_HEADER_BYTES = 128
-_COMPRESSED = 15
 
 
 def read(path: Path) -> tuple[Trajectory, bool]:
@@ -82,7 +79,7 @@ def _first_of_mat(path: Path) -> Mapping[str, Any]:
     content = limits.read_bytes(path)
     if matlab.matfile_version(io.BytesIO(content))[0] == 2:
         return _first_of_hdf5(content, path)
-    _check_unpacked_size(content, path)
+    mat5.check(content, path)
     run = loadmat(io.BytesIO(content), variable_names=["results"])["results"].flat[0]
     run = run.flat[0] if isinstance(run, np.ndarray) else run
     return {key: _plain(run[key]) for key in _FIELDS if key in run.dtype.names and run[key].size}
@@ -110,15 +107,3 @@ def _first_of_hdf5(content: bytes, path: Path) -> Mapping[str, Any]:
 
 def _plain(value: np.ndarray) -> Any:
     return value.item() if value.size == 1 else value
-
-
-def _check_unpacked_size(content: bytes, path: Path) -> None:
-    """Refuse a version 5 file that would swell beyond the limit: SciPy unpacks whatever it is given."""
-    order = ">" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"MI" else "<"
-    offset, total = _HEADER_BYTES, 0
-    while offset + 8 <= len(content):
-        kind, size = struct.unpack_from(f"{order}II", content, offset)
-        offset += 8 + size
-        if kind == _COMPRESSED:
-            total += len(zlib.decompressobj().decompress(content[offset - size : offset], limits.TABLE_BYTES + 1))
-            limits.check_size(f"{path}, once unpacked,", total, limits.TABLE_BYTES)
