@@ -109,20 +109,16 @@ def find_boards(
     published: bool,
 ) -> list[Board]:
     """The boards for `report`'s options, those with the user's own runs first."""
-    everything = store.list_runs(results, published=True)
-    if suites:
-        runs = store.list_runs(results, suites, trackers, published)
-    else:
-        runs = store.list_runs(results, None, trackers, published) if trackers or not published else everything
+    runs = store.sound_runs(results, suites, trackers, published)
+    stored = {run.suite.name for run in runs}
+    if not suites and (inner := [name for name, entry in SUITES.items() if entry.within in stored]):
         # A run that was not meant for a suite within its own appears there only if it covers all of it.
-        stored = {run.suite.name for run in runs}
-        if inner := [name for name, entry in SUITES.items() if entry.within in stored]:
-            views = store.list_runs(results, inner, None, published)
-            folders = {run.folder for run in runs if run.suite.name not in inner}
-            runs = runs + [run for run in views if run.complete and run.folder in folders]
+        views = store.list_runs(results, inner, None, published, faults={})
+        folders = {run.folder for run in runs if run.suite.name not in inner}
+        runs += [run for run in views if run.folder in folders and run.complete]
 
     by_suite: dict[str, list[Entrant]] = defaultdict(list)
-    for entrant in _entrants(runs, everything):
+    for entrant in _entrants(runs, store.list_runs(results, published=True, faults={})):
         suite = entrant.run.suite
         if suite.scoring == "withheld":
             log.info(

@@ -35,8 +35,6 @@ def build(
     More `workers` than one are processes, so a script that asks for them needs `if __name__ == "__main__"`.
     """
     boards = find_boards(Path(results), suites, trackers, sequences, published)
-    for entrant in (entrant for board in boards for entrant in board.entrants):
-        entrant.run.verify()  # A page that is kept must not outlive the annotations behind it.
     source = _source_key()
     keys = {board.folder: _key(source, board) for board in boards}
     keys[_OVERVIEW] = hashlib.sha256(repr(keys).encode()).hexdigest()

@@ -1,5 +1,6 @@
 """Finding the runs in a results folder."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.settings import unknown
 from harness.store import layout, records
-from harness.store.manifest import read_manifest
+from harness.store.manifest import DamagedError, read_manifest
 from harness.store.runs import Run
 from harness.suites import SUITES, canonical, load
+
+log = logging.getLogger(__name__)
 
 
 def list_runs(
@@ -18,10 +21,12 @@ def list_runs(
     names: Iterable[str] | None = None,
     published: bool = False,
     data: Path | None = None,
+    faults: dict[Path, InputError] | None = None,
 ) -> list[Run]:
     """The user's runs that have a finished sequence and then, if asked, the published ones, by suite and name.
 
     A suite that lies within another, as otb50 does in otb100, also gets that suite's runs when `suites` names it.
+    A damaged run is an error, unless there are `faults` to note it in by its folder.
     """
     roots = [results, layout.published_folder()] if published else [results]
     given = {_suite_name(suite, roots): Path(suite) for suite in suites or ()}
@@ -38,13 +43,37 @@ def list_runs(
     shared = cache(load)
     # A suite that is given as a folder is also where its annotations are.
     homes = {name: path for name, path in given.items() if name not in SUITES and path.is_dir()}
-    runs = [
-        Run(folder, read_manifest(folder), shared, data or homes.get(layout.name_of(folder.parent)), part)
-        for folder, part in places
-    ]
-    return [
-        run for run in runs if run.origin == "published" or (run.sequences if run.part else records.paths(run.folder))
-    ]
+    runs = []
+    for folder, part in places:
+        try:
+            run = Run(folder, read_manifest(folder), shared, data or homes.get(layout.name_of(folder.parent)), part)
+            if run.origin == "published" or (run.sequences if part else records.paths(folder)):
+                runs.append(run)
+        except DamagedError as error:
+            if faults is None:
+                raise
+            faults[folder] = error
+    return runs
+
+
+def sound_runs(results: Path, suites: Iterable[str] | None, names: Iterable[str] | None, published: bool) -> list[Run]:
+    """`list_runs`, but a run that is damaged or stale is left out with a notice.
+
+    That is an error if runs were asked for by name, or if it leaves none of the user's.
+    """
+    faults: dict[Path, InputError] = {}
+    runs = []
+    for run in list_runs(results, suites, names, published, faults=faults):
+        try:
+            run.verify()
+            runs.append(run)
+        except InputError as error:
+            faults[run.folder] = error
+    for folder, fault in faults.items():
+        if names or all(run.origin == "published" for run in runs):
+            raise fault
+        log.warning("Left out %s on %s. %s", layout.name_of(folder), layout.name_of(folder.parent), fault)
+    return runs
 
 
 def nothing_stored(results: Path, suites: Iterable[str] | None) -> InputError:

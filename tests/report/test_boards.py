@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from harness import suites
+from harness.errors import InputError
 from harness.report import charts, styles, tables
 from harness.report.boards import find_boards
 from harness.report.standings import rank, spans
@@ -105,3 +106,20 @@ def test_a_real_partial_run_ties_with_the_same_published_boxes(real_data, tmp_pa
 
 def test_spans():
     assert spans([7, 1, 2, 3, 5, 8]).replace("\N{EN DASH}", "-") == "1-3, 5, 7-8"
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "scores/*", "*.txt"])
+def test_a_damaged_run_is_left_out_unless_it_is_named_or_the_only_one(scenes, tmp_path, caplog, pattern):
+    def labels(trackers=None):
+        (board,) = find_boards(tmp_path / "results", [scenes.name], trackers, None, False)
+        return [entrant.label for entrant in board.entrants]
+
+    store_run(tmp_path / "results", scenes, "damaged", 0.02)
+    (path := next((tmp_path / "results" / scenes.name / "damaged").glob(pattern))).write_text("{")
+    with pytest.raises(InputError, match=path.name):
+        find_boards(tmp_path / "results", None, None, None, True)
+    store_run(tmp_path / "results", scenes, "sound", 0.02)
+    assert labels() == labels(["sound"]) == ["sound"]
+    assert f"Left out damaged on {scenes.name}" in caplog.text and path.name in caplog.text
+    with pytest.raises(InputError, match=path.name):
+        labels(["sound", "damaged"])
