@@ -18,6 +18,8 @@ _NUMBER = r"[-+]?(?:\d+(?:\.\d*|,\d+)?(?:e[-+]?\d+)?|nan|inf)"
 _SPACED = re.compile(rf"{_NUMBER}(?:,?\s+{_NUMBER}){{3,}}|\d,0+", re.IGNORECASE)
 _PAIRS = re.compile(r"(?:-?\d+,\d+ +){3}-?\d+,\d+")
 _THOUSANDS = re.compile(r"-?[1-9][.,]\d{3}")
+# A spreadsheet's errors, such as #N/A and #DIV/0!, are cells.
+_COMMENT = re.compile(r"\s*(?:%|#(?!n/a|[a-z/0]+[!?]))", re.IGNORECASE)
 _LONGEST_LINE = 100_000
 _LONGEST_PREAMBLE = 200
 
@@ -55,7 +57,7 @@ def _split(text: str, source: str, polygons: bool) -> tuple[list[str], Cells]:
             raise InputError(f"{source}, line {number} is too long to be a row. Expected one row for each frame.")
         if number > _LONGEST_PREAMBLE and not started:
             break
-        comment = line.lstrip().startswith(("#", "%")) and not line.lstrip().lower().startswith("#n/a")
+        comment = _COMMENT.match(line)
         if not line.strip(" ") or (comment and started):
             continue
         if polygons and _PAIRS.fullmatch(line.strip()):

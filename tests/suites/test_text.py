@@ -84,6 +84,8 @@ def test_rows_of_bare_separators_are_lost_frames_only_if_the_length_needs_them()
         ("1,2,3,4\n5,6,7\n", "line 2: expected 4 .* found 3"),
         ("1,2,3,4\n\n5,six,7,8\n", "line 3: expected a number, but found 'six'"),
         ("l2,20,30,40\n5,6,7,8\n", "line 1: expected a number"),
+        ("#DIV/0!,2,3,4\n5,6,7,8\n", "line 1: expected a number, but found '#DIV/0!'"),
+        ("1,2,3,4\n#NAME?,6,7,8\n", "line 2: expected a number, but found '#NAME"),
         ("1,2,3,4\n5,,7,8\n", "line 2: .* an empty cell"),
         ("198,5,214,0,34,5,81,0\n", "line 1: .* commas mark decimals"),
         ("20,2,30,40\n19,5,2,30,40\n21,5,2,30,40\n18,2,30,40\n17,5,2,30,40\n", "line 2: .* commas mark decimals"),
