@@ -38,3 +38,10 @@ def hull(regions: Floats) -> Floats:
     corners = regions.reshape(-1, 4, 2)
     low, high = corners.min(axis=1), corners.max(axis=1)
     return np.where(is_rectangle(regions)[:, None], regions[:, :4], np.hstack([low, high - low]))
+
+
+def is_convex(corners: Floats) -> Bools:
+    """(N,) which quadrilaterals, as (2, 4, N) x or y of each vertex, turn the same way at every vertex."""
+    dx, dy = np.roll(corners, -1, axis=1) - corners
+    turns = dx * np.roll(dy, -1, axis=0) - dy * np.roll(dx, -1, axis=0)
+    return np.asarray((turns > 0).all(axis=0) | (turns < 0).all(axis=0))

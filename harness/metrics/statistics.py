@@ -45,10 +45,6 @@ class Comparison:
 class Rank:
     rank: int
     """By score alone; equal scores share a rank."""
-    best: int
-    """One more than the number of runs that are distinctly better."""
-    worst: int
-    """The number of runs that are not distinctly worse, this one included."""
     tied: tuple[str, ...]
     """The runs that a paired comparison cannot tell from this one."""
 
@@ -99,8 +95,6 @@ def ranks(field: Mapping[str, Scores], key: str) -> dict[str, Rank]:
     return {
         name: Rank(
             rank=1 + sum(bool(value > values[name] + NOISE) for value in values.values()),
-            best=1 + int(beats[:, i].sum()),
-            worst=len(names) - int(beats[i].sum()),
             tied=tuple(names[j] for j in np.flatnonzero(~beats[i] & ~beats[:, i]) if j != i),
         )
         for i, name in enumerate(names)

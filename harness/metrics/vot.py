@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from harness.arrays import Bools, Floats, Ints
 from harness.metrics import pixels
-from harness.metrics.boxes import hull, lost
+from harness.metrics.boxes import hull, is_convex, lost
 from harness.metrics.measures import Curve, Ratio, Tally, Target, divide, ratio
 from harness.trajectory import Status, Trajectory
 
@@ -197,12 +197,10 @@ def _cores(corners: Floats, limit: tuple[int, int]) -> Floats:
     centre = corners.mean(axis=1)
     half = np.ptp(corners, axis=1) / 2
     dx, dy = np.roll(corners, -1, axis=1) - corners
-    turns = dx * np.roll(dy, -1, axis=0) - dy * np.roll(dx, -1, axis=0)
-    convex = (turns > 0).all(axis=0) | (turns < 0).all(axis=0)
     room = np.abs(dx * (centre[1] - corners[1]) - dy * (centre[0] - corners[0]))
     half = half * divide(room, np.abs(dy) * half[0] + np.abs(dx) * half[1]).min(axis=0) - 1
     low, high = np.maximum(centre - half, 0), np.minimum(centre + half, np.array(limit)[:, None])
-    return np.where(convex & (high - low >= 2).all(axis=0), np.vstack([low, high]), np.nan).T
+    return np.where(is_convex(corners) & (high - low >= 2).all(axis=0), np.vstack([low, high]), np.nan).T
 
 
 VOT = {"official": Supervised(), "toolkit-2019": Supervised(shrink=1)}

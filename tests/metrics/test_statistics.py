@@ -102,7 +102,7 @@ def test_one_sequence_gives_no_interval_and_separates_nobody():
     good, bad = one_pass([0.9]), one_pass([0.1])
     assert np.isnan(statistics.intervals(good)["precision"].low)
     assert not statistics.compare(good, bad, "precision").distinct
-    assert statistics.ranks({"bad": bad, "good": good}, "precision")["good"] == statistics.Rank(1, 1, 2, ("bad",))
+    assert statistics.ranks({"bad": bad, "good": good}, "precision")["good"] == statistics.Rank(1, ("bad",))
 
 
 def test_pairing_finds_a_small_steady_gain_and_names_its_sources():
@@ -130,11 +130,11 @@ def test_ranks_show_which_neighbours_cannot_be_told_apart():
     field = {"last": base - 0.2, "plain": base, "twin": base, "close": base + wobble + 0.005, "first": base + 0.2}
     ranks = statistics.ranks({name: one_pass(values) for name, values in field.items()}, "success_auc")
     assert list(ranks.items()) == [
-        ("first", statistics.Rank(1, 1, 1, ())),
-        ("close", statistics.Rank(2, 2, 4, ("plain", "twin"))),
-        ("plain", statistics.Rank(3, 2, 4, ("close", "twin"))),
-        ("twin", statistics.Rank(3, 2, 4, ("close", "plain"))),
-        ("last", statistics.Rank(5, 5, 5, ())),
+        ("first", statistics.Rank(1, ())),
+        ("close", statistics.Rank(2, ("plain", "twin"))),
+        ("plain", statistics.Rank(3, ("close", "twin"))),
+        ("twin", statistics.Rank(3, ("close", "plain"))),
+        ("last", statistics.Rank(5, ())),
     ]
 
 

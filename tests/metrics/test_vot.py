@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from harness import metrics
 from harness.metrics import pixels, vot
@@ -74,6 +76,27 @@ def test_accuracy_reaches_one_pixel_further_than_eao():
 
 def test_the_2019_toolkit_takes_a_pixel_off_rectangles():
     assert tally("1" + "h" * 10, rules="toolkit-2019")["overlap"] == pytest.approx(9 / 19)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.text("=h", max_size=14), min_size=1, max_size=4))
+def test_the_measures_of_any_run_follow_their_definitions(stretches):
+    """The run fails after each of these stretches but the last."""
+    letters = "20000".join(f"1{stretch}" for stretch in stretches)
+    pieces = [[1 if letter == "=" else 0.5 for letter in stretch] for stretch in stretches]
+    settled = [overlap for piece in pieces for overlap in piece[9:]]
+
+    def expected_overlap(length):
+        alive = pieces if len(pieces[-1]) + 1 >= length else pieces[:-1]
+        return np.mean([sum(piece[: length - 1]) / (length - 1) for piece in alive]) if alive else 0
+
+    expected = {
+        "eao": np.mean([expected_overlap(length) for length in range(2, 13)]),
+        "accuracy": np.mean(settled) if settled else np.nan,
+        "robustness": 100 * (len(pieces) - 1) / len(letters),
+        "failures": len(pieces) - 1,
+    }
+    assert scores(tally(letters, eao_range=(2, 12))).metrics() == pytest.approx(expected, nan_ok=True)
 
 
 def test_a_tag_is_selected_before_the_burn_in():

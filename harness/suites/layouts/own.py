@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.errors import InputError
+from harness.metrics.boxes import hull, is_convex
 from harness.suites import footage, text
 from harness.suites.folders import Folder
 from harness.suites.layouts.one_pass import read_range
@@ -113,7 +114,7 @@ def _read(name: str, candidates: list[Path], source: Path) -> Sequence:
             f"The boxes of {name} may be in any of {listed(candidates, 4)}. Keep just one, or name it groundtruth.txt."
         )
     rows = text.read_rows(path)
-    boxes = _hulls(rows.values) if (rows.widths == 8).all() and _are_convex(rows.values) else text.read_boxes(path)
+    boxes = hull(rows.values) if (rows.widths == 8).all() and _are_convex(rows.values) else text.read_boxes(path)
     truth = checked(boxes, Fact(name, name), path)
     if at_edge := int(((truth[:, :2] <= 0).any(axis=1) & (truth[:, 2:] > 0).all(axis=1)).sum()):
         log.warning("%s has %d boxes with x or y at most 0, which OTB's rules score as invalid frames.", path, at_edge)
@@ -122,15 +123,8 @@ def _read(name: str, candidates: list[Path], source: Path) -> Sequence:
 
 def _are_convex(polygons: Floats) -> bool:
     """Whether (N, 8) rows are real quadrilaterals, which boxes split at their decimal commas are not."""
-    corners = polygons[np.isfinite(polygons).all(axis=1) & polygons.any(axis=1)].reshape(-1, 4, 2)
-    edges = np.roll(corners, -1, axis=1) - corners
-    turns = edges[..., 0] * np.roll(edges[..., 1], -1, axis=1) - edges[..., 1] * np.roll(edges[..., 0], -1, axis=1)
-    return bool(((turns > 0).all(axis=1) | (turns < 0).all(axis=1)).all())
-
-
-def _hulls(polygons: Floats) -> Floats:
-    corners = polygons.reshape(-1, 4, 2)
-    return np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
+    shown = polygons[np.isfinite(polygons).all(axis=1) & polygons.any(axis=1)]
+    return bool(is_convex(shown.reshape(-1, 4, 2).T).all())
 
 
 def _footage(source: Path, boxes: Path, count: int) -> Footage:
