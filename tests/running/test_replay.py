@@ -1,0 +1,37 @@
+"""The supervised protocol against runs that VOT's own toolkit made."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from harness import suites
+from harness.running import protocols
+from harness.running.interface import Traits
+from harness.store.importing import read_results
+from harness.trajectory import Status
+
+NOWHERE = np.array([-50.0, -50, 10, 10])
+"""A result file does not keep the box that failed."""
+
+
+def replay(sequence, published):
+    script = protocols.supervised(sequence, 0, Traits())
+    reply = None
+    while True:
+        try:
+            frame = script.send(reply).frame
+        except StopIteration as stop:
+            return stop.value
+        region = published.regions[frame] if published.status[frame] == Status.TRACKED else NOWHERE
+        reply = SimpleNamespace(region=region.copy, seconds=None)
+
+
+@pytest.mark.parametrize("tracker", ["SiamFC", "SiamRPN"])
+def test_a_published_runs_boxes_give_its_failures_and_restarts(real_data, tracker):
+    suite = suites.load("vot2018", real_data / "annotations/vot2018")
+    results = read_results(real_data / "published/vot2018" / tracker, suite, tracker)
+    assert len(results) == 60
+    for result in results:
+        published = result.trajectories[0]
+        np.testing.assert_array_equal(replay(result.sequence, published).status, published.status, result.sequence.name)
