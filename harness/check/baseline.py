@@ -17,6 +17,7 @@ from harness.metrics.measures import Ratio, ratio
 from harness.store import Run
 from harness.store.layout import folded
 from harness.suites.limits import JSON_BYTES, read_bytes
+from harness.suites.text import decode
 
 FORMAT_VERSION = 1
 DECIMALS = 8
@@ -66,8 +67,11 @@ def write(path: Path, entries: Iterable[Entry]) -> None:
 def read(path: Path) -> list[Entry]:
     if not path.exists():
         raise InputError(f"There is no baseline at {path}. Accept the present scores with `check --update`.")
+    data = read_bytes(path, JSON_BYTES)
+    if data.strip() and not all(f'"{key}"' in decode(data) for key in ("format_version", "runs")):
+        raise InputError(f"{path} is not a baseline. Give --baseline another file, or delete this one.")
     try:
-        content = json.loads(read_bytes(path, JSON_BYTES))
+        content = json.loads(data)
         if int(content["format_version"]) > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {content['format_version']}, newer than the {FORMAT_VERSION} that this "

@@ -207,7 +207,7 @@ def test_a_baseline_that_was_saved_again_gives_the_same_verdict(cli, encoding):
     [
         (lambda text: text.replace('"runs"', '<<<<<<< HEAD\n"runs"'), "line 3"),
         (lambda text: "", "line 1"),
-        (lambda text: "[]", "not a sound baseline"),
+        (lambda text: f"[{text}]", "not a sound baseline"),
         (lambda text: text.replace('"rules"', '"rule"'), "no 'rules' entry"),
         (lambda text: text.replace('"precision": 1.0', '"precision": 0.5'), "reads 0.5, but its sequences give 1.0"),
         (lambda text: text.replace("[1.0,1.0]", "[null,1.0]"), "no number for precision"),
@@ -219,6 +219,14 @@ def test_a_damaged_baseline_is_named_and_can_be_written_again(cli, accepted, cha
     assert done.returncode == 2 and cause in done.stderr and "baseline.json" in done.stderr
     cli("check", "--update")
     assert cli("check").returncode == 0
+
+
+@pytest.mark.parametrize("content", ["10,20,30,40\n", '[{"tracker": "t"}]', '{"format_version": 1, "origin": "run"}'])
+def test_a_file_that_is_not_a_baseline_is_never_replaced(cli, accepted, content):
+    BASELINE.write_text(content)
+    done = cli("check", "--update")
+    assert (done.returncode, BASELINE.read_text()) == (2, content)
+    assert "is not a baseline" in done.stderr
 
 
 def test_a_newer_baseline_is_neither_read_nor_replaced(cli, accepted):
