@@ -42,13 +42,13 @@ def zipped(files):
     return buffer.getvalue()
 
 
-def video(path, count):
+def video(path, count, size=(64, 48)):
     import cv2
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 10, (64, 48))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 10, size)
     for index in range(count):
-        writer.write(np.full((48, 64, 3), 20 * index, np.uint8))
+        writer.write(np.full((*size[::-1], 3), 20 * index, np.uint8))
     writer.release()
 
 
