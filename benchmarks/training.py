@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from benchmarks import common
 from benchmarks.common import Row
-from harness.running.frames import cores
+from harness.machine import cores
 from trackers.device import choose_device
 from trackers.siamese.network import ARCHITECTURES, RESPONSE_SCALE, SiameseNetwork
 from trackers.siamese.training import cell_offsets, logistic_loss, pick_pair

@@ -10,8 +10,9 @@ from time import perf_counter
 import numpy as np
 
 from harness.errors import InputError
+from harness.machine import cores
 from harness.running.answers import Answer, Reply
-from harness.running.frames import ReadAhead, cores, make_decoder
+from harness.running.frames import ReadAhead, make_decoder
 from harness.running.interface import BatchedTracker, Frame, traits_of
 from harness.running.protocols import Plan, Request, Script, script
 from harness.suites.model import Sequence

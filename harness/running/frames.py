@@ -1,7 +1,6 @@
 """A sequence's frames, decoded ahead of the tracker into a bounded buffer."""
 
 import itertools
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -55,11 +54,6 @@ def make_decoder(device: str, choice: str) -> Decoder:
     from harness.running.gpu_decoding import GpuDecoder
 
     return GpuDecoder(device, name)
-
-
-def cores() -> int:
-    """The processors that this process may use, which a scheduler can make fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Video:

@@ -29,7 +29,7 @@ class Fused:
         processors, shared_memory, free = 0, 1 << 20, 1 << 40
         if self.cuda:
             gpu, free = torch.cuda.get_device_properties(device), torch.cuda.mem_get_info(device)[0]
-            processors, shared_memory = gpu.multi_processor_count, gpu.shared_memory_per_block_optin
+            processors, shared_memory = gpu.multi_processor_count, gpu.shared_memory_per_block_optin  # type: ignore[attr-defined]
         self.blocks: list[Block] = []
         for layer in search.folded_layers(self.network):
             side = self.blocks[-1].side if self.blocks else network.search_size

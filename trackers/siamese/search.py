@@ -64,7 +64,7 @@ class Target(NamedTuple):
     def of(cls, box: Floats) -> "Target":
         if not (np.abs(box) < 1e6).all() or min(box[2:]) < 0:
             raise InputError(f"Cannot start from the box {box.tolist()}: it needs a position, a width and a height.")
-        x, y, width, height = *box[:2].tolist(), *np.maximum(box[2:], 1).tolist()
+        x, y, width, height = map(float, np.maximum(box, [-np.inf, -np.inf, 1, 1]))
         context = (width + height) / 2
         side = math.sqrt((width + context) * (height + context))
         return cls(x - 1 + (width - 1) / 2, y - 1 + (height - 1) / 2, 1.0, width, height, side)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from harness.arrays import Floats, Ints, Pixels
 from harness.errors import InputError
-from harness.running.frames import cores
+from harness.machine import cores
 from trackers.training.sampling import Sampler
 from trackers.training.task import Clips, Framing
 from trackers.training.tiles import boxes_in_tiles, cut, decode

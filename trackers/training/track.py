@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from harness.arrays import Bools, Floats, Ints
 from harness.errors import InputError
+from harness.machine import cores
 from harness.progress import progress
-from harness.running.frames import cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
