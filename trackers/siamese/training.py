@@ -30,8 +30,8 @@ POSITIVE_RADIUS = 2.5
 """In cells, by city-block distance. For a centred target these are the 13 cells within 2."""
 PLACE_SPREAD = 0.75
 """Of the ranking loss's Gaussian label, in cells."""
-SCALE_SPREAD, SCALE_ERROR = 0.06, 0.15
-"""Standard deviations, in log scale, of the scale loss's label and of the crops that it compares."""
+WRONG_SCALES = (0.15, 0.35)
+"""The least and the most by which the scale loss's wrong crop is off, in log scale."""
 TILE_REACH = 2.6
 
 
@@ -72,9 +72,9 @@ RECIPES = {
     "starter": (
         Schedule(
             mix=("davis:0.25", "photos:0.4", "cutouts:0.35"),
-            optimiser="adamw",
-            lr=1e-3,
-            weight_decay=0.1,
+            optimiser="muon",
+            lr=2e-3,
+            weight_decay=0.2,
             warm_up=100,
             clip=5.0,
         ),
@@ -175,13 +175,12 @@ def ranking_loss(templates: Tensor, searches: Tensor, responses: Tensor, offsets
 
 
 def scale_loss(network: SiameseNetwork, recipe: Recipe, templates: Tensor, scene: Scene, side: Tensor) -> Tensor:
-    """Of two crops at wrong scales, the nearer must score higher, since that is how the tracker finds the size."""
+    """A crop at the true scale must outscore one at a wrong scale, since that is how the tracker finds the size."""
     size = network.template_size
-    errors = torch.randn(2, len(side), device=side.device) * SCALE_ERROR
+    wrong = torch.empty_like(side).uniform_(*WRONG_SCALES) * torch.randn_like(side).sign()
     centre = _either_way(scene.size, STRIDE / 4) * side[:, None] / size
-    crops = torch.cat([scene.render(centre, side * error.exp(), size) for error in errors])
+    crops = torch.cat([scene.render(centre, each, size) for each in (side, side * wrong.exp())])
     with mixed_precision(crops.device):
         features = network.embed(crops, recipe.refine_search)
     scores = (features.float().unflatten(0, (2, -1)) * templates.float()).sum((2, 3, 4)) * RESPONSE_SCALE
-    label = (errors.square() / (-2 * SCALE_SPREAD**2)).log_softmax(0)
-    return F.kl_div(scores.log_softmax(0).T, label.T, reduction="batchmean", log_target=True)
+    return F.softplus(scores[1] - scores[0]).mean()

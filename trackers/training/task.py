@@ -22,6 +22,8 @@ TASKS = {
     "dimp50": "trackers.rcft.training",
 }
 """For each tracker, the module with its `build(name, settings, device) -> Task`."""
+OPTIMISERS = ("sgd", "adamw", "muon")
+"""Under `muon`, Adam takes the parameters that are not kernels or matrices, and they do not decay."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Schedule:
     """The largest gradient norm, or 0 for no limit."""
 
     def __post_init__(self) -> None:
-        if self.optimiser not in ("sgd", "adamw"):
-            raise unknown("optimiser", self.optimiser, ["sgd", "adamw"])
+        if self.optimiser not in OPTIMISERS:
+            raise unknown("optimiser", self.optimiser, OPTIMISERS)
         check_numbers(self, positive=("batch", "epochs", "per_sequence", "lr"))
 
 

@@ -94,7 +94,7 @@ def test_the_scale_loss_is_least_for_scores_that_peak_at_the_true_scale():
 
     def loss(peak):
         torch.manual_seed(0)
-        network = SimpleNamespace(template_size=87, embed=lambda sides, refine: -1e5 * (sides / peak).log() ** 2)
+        network = SimpleNamespace(template_size=87, embed=lambda sides, refine: -2e4 * (sides / peak).log() ** 2)
         return scale_loss(network, Recipe(), torch.ones(64, 1, 1, 1), scene, torch.full((64,), 2.0))
 
-    assert 5 * loss(2.0) < min(loss(1.8), loss(2.2))
+    assert 1.2 * loss(2.0) < min(loss(1.7), loss(2.3))
