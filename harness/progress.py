@@ -14,10 +14,15 @@ class _Rate(ProgressColumn):
 
 
 @contextmanager
-def progress(title: str, total: float | None, unit: str) -> Iterator[Callable[[float], None]]:
-    """Show a bar with the rate and the time left. Yields the function that advances it."""
+def progress(title: str, total: float | None, unit: str, at_most: bool = False) -> Iterator[Callable[[float], None]]:
+    """Show a bar with the rate and the time left. Yields the function that advances it.
+
+    With `at_most`, the work may end short of `total`, and the bar then shows as full.
+    """
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), _Rate()
     console = Console(stderr=True)
     with Progress(*columns, TimeRemainingColumn(), console=console, refresh_per_second=2, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total, unit=unit)
         yield lambda amount: bar.advance(task, amount)
+        if at_most:
+            bar.update(task, total=bar.tasks[0].completed)

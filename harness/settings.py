@@ -58,8 +58,8 @@ def _like(default: Any, key: str, value: Any) -> Any:
         items = [parse_value(item) for item in value.split(",") if item] if isinstance(value, str) else value
         items = items if isinstance(items, list | tuple) else [items]
         return tuple(_like(default[0], key, item) if default else item for item in items)
-    if isinstance(value, float) and math.isnan(value):
-        raise InputError(f"Option {key} takes a value like {default!r}, but got NaN.")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"Option {key} takes a finite value like {default!r}, but got {value}.")
     if type(default) is float and type(value) is int:
         return float(value)
     if default is not None and not (

@@ -15,17 +15,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("demo")(demo.command)
-app.command("run")(run.command)
-app.command("contract")(contract.command)
-app.command("import")(importing.command)
-app.command("score")(score.command)
-app.command("report")(report.command)
-app.command("check")(check.command)
-app.command("export")(export.command)
-app.command("train")(train.command)
-app.command("track")(track.command)
-app.command("list")(listing.command)
+COMMANDS = {
+    "demo": demo.command,
+    "run": run.command,
+    "contract": contract.command,
+    "import": importing.command,
+    "score": score.command,
+    "report": report.command,
+    "check": check.command,
+    "export": export.command,
+    "train": train.command,
+    "track": track.command,
+    "list": listing.command,
+}
+for name, command in COMMANDS.items():
+    app.command(name, short_help=command.__doc__)(command)
 app.add_typer(data.app, name="data")
 
 

@@ -1,5 +1,6 @@
 """Tracking one target through a video file, and drawing the result on a copy of it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 from harness.arrays import Floats, Pixels
 from harness.errors import InputError, TrackerError
 from harness.files import atomic
-from harness.metrics.boxes import iou, lost
+from harness.metrics.boxes import lost
 from harness.progress import progress
 from harness.running.adapters.images import image_hint
 from harness.running.answers import as_regions
@@ -24,6 +25,7 @@ from harness.running.protocols import Plan
 from harness.suites.model import Footage, Sequence
 from harness.suites.text import parse_boxes
 
+log = logging.getLogger(__name__)
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 MAP_SIDE = 48
 """Response maps are kept this small, as bytes, so that an hour of them fits in memory."""
@@ -58,8 +60,9 @@ def track_video(video: Path, box: Floats, spec: Spec, out: Path, response: bool,
     table = out.with_suffix(".txt")
     _check_paths(video, out, table, force)
     height, width, length, rate = _survey(video)
-    if not iou(box[None], np.array([[0.0, 0, width, height]])):
-        raise InputError(f"The box {box.tolist()} lies outside the video, which is {width}x{height}.")
+    shown = np.minimum(box[:2] + box[2:], (width, height)) - np.maximum(box[:2], 0)
+    if (shown < box[2:] / 10).any():
+        raise InputError(f"The box {box.tolist()} lies (nearly) outside the video, which is {width}x{height}.")
     truth, footage = np.vstack([box, np.full((length - 1, 4), np.nan)]), partial(Footage, video=video.absolute())
     with contained():
         tracker: Any = build(spec)
@@ -106,6 +109,8 @@ def _survey(video: Path) -> tuple[int, int, int, float]:
         raise InputError(f"{video} has no frame that can be decoded. Convert it to MP4.")
     capture = cv2.VideoCapture(str(video.resolve()))
     rate, length = capture.get(cv2.CAP_PROP_FPS), sum(iter(capture.grab, False))
+    if length < 0.95 * (stated := capture.get(cv2.CAP_PROP_FRAME_COUNT)):
+        log.warning("%s claims %d frames, but only %d can be read. It may be damaged.", video, stated, length)
     capture.release()
     return first.shape[0], first.shape[1], length, rate if rate > 0 else 30
 

@@ -6,8 +6,18 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import harness
 from harness.errors import InputError
 from harness.settings import unknown
+
+
+def import_built_ins() -> None:
+    """Import the `trackers` beside this package. Many a working folder has one of its own, which would hide it."""
+    sys.path.insert(0, str(Path(harness.__file__).parent.parent))
+    try:
+        importlib.import_module("trackers")
+    finally:
+        del sys.path[0]
 
 
 def import_target(target: str) -> tuple[ModuleType, str]:
@@ -15,9 +25,8 @@ def import_target(target: str) -> tuple[ModuleType, str]:
     source, _, name = target.rpartition(":")
     module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
     if not callable(getattr(module, name, None)):
-        raise unknown(
-            f"class in {source}", name, (key for key, value in vars(module).items() if inspect.isclass(value))
-        )
+        classes = (key for key, value in vars(module).items() if inspect.isclass(value))
+        raise InputError(f"{source}: {unknown('class', name, classes)}")
     return module, name
 
 

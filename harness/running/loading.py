@@ -5,6 +5,7 @@ import inspect
 import os
 import pkgutil
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager, redirect_stdout
@@ -15,7 +16,7 @@ from typing import Any
 
 from harness.errors import InputError, TrackerError
 from harness.running.adapters.plain import PlainAdapter, seed_everything
-from harness.running.importing import import_target
+from harness.running.importing import import_built_ins, import_target
 from harness.running.interface import BatchedTracker
 from harness.settings import unknown
 
@@ -28,6 +29,8 @@ BUILT_IN = {
 OPENCV = {f"opencv-{kind.lower()}": kind for kind in ("MIL", "KCF", "CSRT", "DaSiamRPN", "Nano", "Vit")}
 TRAX = "trax:"
 ENTRY_POINTS = "harness.trackers"
+SLOW_SECONDS = 1
+"""A plain tracker that takes longer to make the first time is not made again."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ def known_names() -> list[str]:
 
 def tracker_of(weights: Path) -> str:
     """The built-in tracker that a checkpoint was trained for."""
+    import_built_ins()
     # This reader opens every checkpoint, and also recognises the published DiMP50.
     if tracker := pkgutil.resolve_name("trackers.rcft.published:load")(weights).tracker:
         return tracker
@@ -110,8 +114,10 @@ def contained() -> Iterator[None]:
 def build(spec: Spec) -> BatchedTracker:
     """Make the tracker in this process. A class with `init` and `update` comes wrapped in the plain adapter."""
     target, implied = locate(spec.tracker)
-    if spec.built_in and (misplaced := sorted(spec.settings.keys() & {"weights", "device"})):
-        raise InputError(f"Give --{misplaced[0]} in place of --set {misplaced[0]}=...")
+    if spec.built_in:
+        import_built_ins()
+        for key in sorted(spec.settings.keys() & {"weights", "device"}):
+            raise InputError(f"Give --{key} in place of --set {key}=...")
     try:
         factory = getattr(*import_target(target))
         arguments, folder = _arguments(factory, spec, implied), Path.cwd()
@@ -121,6 +127,7 @@ def build(spec: Spec) -> BatchedTracker:
             seed_everything(0)  # What a constructor draws at random must be the same every time.
             return factory(**copy.deepcopy(arguments))
 
+        began = time.perf_counter()
         tracker = factory(**arguments) if spec.built_in else make()
     except InputError:
         raise
@@ -129,7 +136,7 @@ def build(spec: Spec) -> BatchedTracker:
     if isinstance(tracker, BatchedTracker):
         return tracker
     if hasattr(tracker, "init") and hasattr(tracker, "update"):
-        return PlainAdapter(tracker, spec.image, make)
+        return PlainAdapter(tracker, spec.image, make if time.perf_counter() - began < SLOW_SECONDS else None)
     raise InputError(
         f"{spec.tracker} is not a tracker: it needs init(image, box) and update(image), or start and step."
     )

@@ -68,12 +68,13 @@ def _workers(task: Task, options: Options) -> Iterator[Worker]:
 def _track(worker: Worker, run: store.RunWriter, missing: list[Sequence], title: str) -> dict[str, Failure]:
     loaded, by_name = worker.describe(), {sequence.name: sequence for sequence in missing}
     frames = sum(len(sequence.truth) for sequence in missing) * loaded.repetitions
+    resets = run.suite.protocol == "supervised"  # It skips frames, and repetitions that would add nothing.
     failures: dict[str, Failure] = {}
     spent: list[Times] = []
     writes: deque[Future[None]] = deque()
     began = time.perf_counter()
     # Scoring and syncing to disk happen beside the engine. On Ctrl-C, leaving the block still stores what is finished.
-    with ThreadPoolExecutor(1, "store") as writer, progress(title, frames, "frames") as advance:
+    with ThreadPoolExecutor(1, "store") as writer, progress(title, frames, "frames", resets) as advance:
         for event in worker.track(missing, advance):
             if isinstance(event, Times):
                 spent.append(event)

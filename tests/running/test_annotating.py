@@ -34,6 +34,7 @@ def test_writes_boxes_and_an_annotated_video(cli, video, tmp_path):
         (["--box", "1,2,3"], "--box"),
         (["--box", "1,2,0,4"], "positive width"),
         (["--box", "900,2,30,40"], "outside the video"),
+        (["--box", "0,0,1e9,1e9"], "outside the video"),
         (["--box", "1,2,30,40", "--out", "my clip é.mp4", "--force"], "is the input video"),
         (["--box", "1,2,30,40", "--out", "truth.mp4"], "exists already"),
         (["--box", "1,2,30,40", "--out", "folder"], "must end in"),
@@ -45,3 +46,13 @@ def test_bad_input_is_named_and_nothing_is_overwritten(cli, video, tmp_path, arg
     finished = cli("track", video, *arguments)
     assert (finished.returncode, message in finished.stderr) == (2, True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_video_that_is_cut_short_is_tracked_with_a_warning(cli, tmp_path):
+    writer = cv2.VideoWriter(str(path := tmp_path / "cut.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 12, (64, 48))
+    for frame in np.random.default_rng(0).integers(0, 256, (40, 48, 64, 3), np.uint8):
+        writer.write(frame)
+    writer.release()
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    finished = cli("track", path, "--box", "5,5,20,20", "--tracker", "got10k.trackers:IdentityTracker")
+    assert (finished.returncode, "claims 40 frames" in finished.stderr) == (0, True)

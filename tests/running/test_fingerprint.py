@@ -138,6 +138,17 @@ def test_weights_that_training_overwrites_during_a_run_are_not_blended_into_it(r
     assert [boxes(path)[1, 1] for path in Path("results/scenes/Mine").glob("*.txt")] == [31] * kept
 
 
+def test_a_file_that_a_tracker_saves_and_reads_back_is_not_part_of_it(run):
+    Path("mine.py").write_text(
+        "import time, torch\n"
+        "class Mine:\n"
+        "    def init(self, image, box): time.sleep(0.02), torch.save(torch.tensor(box), 'state.pth')\n"
+        "    def update(self, image): return torch.load('state.pth')\n"
+    )
+    assert run("mine.py:Mine", "--sequences", "ant,bee").returncode == 0
+    assert "2 of 4 sequences are already stored" in run("mine.py:Mine").stderr
+
+
 def test_a_built_in_tracker_is_its_own_code_without_training_or_other_trackers():
     file = Path(importlib.util.find_spec("trackers").origin).parent / "siamese/tracker.py"
     names = follow_imports([file], [import_root(file)]).digests

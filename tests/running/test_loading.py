@@ -21,7 +21,7 @@ STILL = "class Still:\n  def init(self, image, box): self.box = box\n  def updat
         ("mine.py:", [], "mine.py:ClassName"),
         (subject("Wanderer"), ["--device", "cuda:1"], "CUDA_VISIBLE_DEVICES"),
         ("siamfc", ["--set", "weights=1"], "Give --weights"),
-        ("siamfc", ["--set", "scale_step=nan"], "NaN"),
+        ("siamfc", ["--set", "scale_step=nan"], "finite value"),
         (subject("Wandrer"), [], "Did you mean 'Wanderer'"),
         (subject("Wanderer"), ["--set", "strid=2"], "Did you mean 'stride'"),
         (subject("Wanderer"), ["--weights", "net.pth"], "Unknown option 'weights'"),
@@ -105,3 +105,13 @@ def test_a_tracker_that_wanted_arrays_is_told_how_to_get_them(run):
     assert "--image rgb" in failed.stderr
     assert failed.stderr.count("Traceback") == 1
     assert run("shapely_tracker.py:Still", "--image", "rgb").returncode == 0
+
+
+def test_a_trackers_package_in_the_working_folder_runs_beside_the_built_in_ones(spawn, scenes):
+    (package := scenes.parent / "trackers").mkdir()
+    (package / "__init__.py").touch()
+    (package / "mine.py").write_text(STILL)
+    trackers = "--tracker", "siamfc", "--tracker", "trackers.mine:Still"
+    process = spawn("run", *trackers, "--suite", scenes, "--sequences", "dog")
+    stdout, stderr = process.communicate(timeout=120)
+    assert (process.returncode, "siamfc" in stdout, "Still" in stdout) == (0, True, True), stderr

@@ -66,6 +66,7 @@ _RANGES = {
     "size_rate": (0, 1),
     "memory": (1, 2000),
     "period": (1, math.inf),
+    **dict.fromkeys(("distractor_threshold", "hard_threshold", "displacement"), (0, math.inf)),
     **dict.fromkeys(("learning_rate", "hard_learning_rate", "first_frame_floor"), (0, 0.99)),
     **dict.fromkeys(("refinements", "dropouts"), (0, 100)),
     **dict.fromkeys(("first_iterations", "periodic_iterations", "hard_iterations"), (0, 1000)),
@@ -113,7 +114,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def choose(stored: Mapping[str, Any], options: Mapping[str, Any]) -> Parameters:
     """The defaults, overridden by the checkpoint's settings, then by the preset's, then by the user's."""
-    preset = str(options.get("preset", "default"))
+    preset = str(options.get("preset", "default")).lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    return configure(Parameters(), {**stored, **PRESETS[preset], **options})
+    return configure(Parameters(), {**stored, **PRESETS[preset], **options, "preset": preset})

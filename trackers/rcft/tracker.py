@@ -56,6 +56,8 @@ class RCFT(OneSlot):
                 **asdict(self.parameters),
                 "device": self.device.type,
                 "precision": precision,
+                # Sums round differently when more threads share them, and the online filter amplifies that.
+                **({"threads": torch.get_num_threads()} if self.device.type == "cpu" else {}),
             },
             provenance={
                 "hardware": hardware(self.device),

@@ -3,6 +3,7 @@
 import inspect
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ class Parts:
         sources = follow_imports([self._main, *scripts, *self._new_modules()], self._roots)
         files = ((named - scripts) | sources.weights | self._new_data()) - existing(self.opened.written)
 
-        self._code = sources.files
+        self._code, self._loaded = sources.files, time.time()
         self._known = {path: (_stamp(path), digest(path)) for path in files}
         self.unused = [] if implied else sorted(spec.arguments.keys() - sources.words - parameters.keys() - {"device"})
         """Arguments that fall into `**kwargs`, and that its code never mentions."""
@@ -70,7 +71,9 @@ class Parts:
         """Digests of the files first used since the last call, by their paths from `root` where they lie below it."""
         found = {}
         for path in self._new_data() | (self._new_modules() - self._code):
-            if path not in self._known:
+            if path not in self._known and self._loaded < path.stat().st_mtime <= time.time():
+                self.opened.written.add(path)  # Its own work, saved by compiled code such as torch.save.
+            elif path not in self._known:
                 self._known[path] = _stamp(path), digest(path)
                 label = path.relative_to(self.root) if path.is_relative_to(self.root) else path
                 found[label.as_posix()] = self._known[path][1]
@@ -94,8 +97,9 @@ class Parts:
     def _new_data(self) -> set[Path]:
         read, self.opened.read = self.opened.read, set()
         read = existing(path for path in read if path.suffix.lower() not in (".py", ".pyc", *IMAGE_SUFFIXES))
-        data = {path for path in read if self._is_data(path)}
-        return data and data - existing(self.opened.written)
+        if data := {path for path in read if self._is_data(path)}:
+            self.opened.written = existing(self.opened.written)
+        return data - self.opened.written
 
     def _is_data(self, path: Path) -> bool:
         """Whether a file is a checkpoint or the user's own, rather than a library's or the system's."""

@@ -16,10 +16,9 @@ import harness
 from harness.running.importing import import_root
 
 HARNESS = Path(harness.__file__).resolve().parent
-WEIGHTS = {
-    *(".pth", ".pt", ".ckpt", ".safetensors", ".onnx", ".engine", ".bin", ".npz", ".npy", ".h5", ".pb", ".mat"),
-    *(".caffemodel", ".model", ".tar", ".pkl"),
-}
+UNSEEN_WEIGHTS = {".safetensors", ".onnx", ".h5", ".pb", ".caffemodel"}
+"""Those that compiled code opens, so that no watching finds them."""
+WEIGHTS = {*UNSEEN_WEIGHTS, ".pth", ".pt", ".ckpt", ".tar", ".bin", ".engine", ".model", ".npz", ".npy", ".mat", ".pkl"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
                     if not modules:
                         libraries.add(name.partition(".")[0])
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                if os.path.splitext(node.value)[1] in WEIGHTS:  # noqa: PTH122
+                if os.path.splitext(node.value)[1] in UNSEEN_WEIGHTS:  # noqa: PTH122
                     weights |= existing(folder / node.value for folder in (Path(), file.parent))
             elif isinstance(body := getattr(node, "body", None), list):
                 body[:] = [statement for statement in body if not _is_docstring(statement)]

@@ -38,7 +38,7 @@ def local_workers(task: Task, count: int | None) -> Worker:
     """Built-in trackers run in this process, and all others in workers, unless `count` says otherwise."""
     if count == 0 or (count is None and task.spec.built_in):
         return InProcess(task)
-    return Pool(lambda: Process(task, cores() // (count or 1)), lambda tracker: count or _usual_count(tracker))
+    return Pool(lambda: Process(task, max(1, cores() // (count or 1))), lambda tracker: count or _usual_count(tracker))
 
 
 def _usual_count(tracker: Description) -> int:
@@ -77,12 +77,12 @@ class Process:
         self._timeout, self._idle = task.timeout, False
         self._description: Description | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="harness-worker-", ignore_cleanup_errors=True)
-        # One thread each: workers do not fight for cores, and sums come out the same however many workers there are.
+        # A user's tracker starts with one thread, so that its sums come out the same however many workers there are.
         chosen = os.environ.get("OMP_NUM_THREADS")
-        defaults = dict.fromkeys(THREAD_VARIABLES, chosen or "1")
+        defaults = dict.fromkeys(THREAD_VARIABLES, chosen or str(threads if task.spec.built_in else 1))
+        defaults["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin while they wait would starve the decoders.
         defaults["PYTHONHASHSEED"] = "0"  # Or else the order of a set would differ between workers.
         environment = defaults | os.environ | {SCRATCH: self._scratch.name}
-        environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         if task.spec.device == "cpu":
             environment["CUDA_VISIBLE_DEVICES"] = "-1"
         self._pulse, self._calls, self._frames = Pulse(self._scratch.name), 0, 0
@@ -100,7 +100,7 @@ class Process:
         self._closing, self._closed = threading.Lock(), False
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        self._send((task, None if chosen else max(threads, 1)))
+        self._send((task, None if chosen else threads))
 
     def describe(self) -> Description:
         if self._description is None:
