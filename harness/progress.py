@@ -25,4 +25,5 @@ def progress(title: str, total: float | None, unit: str, at_most: bool = False) 
         task = bar.add_task(title, total=total, unit=unit)
         yield lambda amount: bar.advance(task, amount)
         if at_most:
-            bar.update(task, total=bar.tasks[0].completed)
+            bar.tasks[0].total = bar.tasks[0].completed  # update() would forget the rate.
+            bar.advance(task, 0)

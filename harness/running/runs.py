@@ -30,7 +30,7 @@ def execute(
 ) -> tuple[store.RunWriter, dict[str, Failure]]:
     """Bring the run `options.name` up to date on `sequences`. Return it, and the failures by sequence."""
     assert options.name
-    results = Path(options.results).expanduser().absolute()
+    results = Path(options.results).absolute()
     weights = Path(options.weights).expanduser().absolute() if options.weights else None
     spec = Spec(tracker, options.settings, weights, options.device, options.image, suite.name)
     plan = Plan(suite.protocol, options.seed, options.repetitions, options.channels, options.decoder)

@@ -86,7 +86,7 @@ class Parts:
         names, self._modules = sys.modules.keys() - self._modules, set(sys.modules)
         files = {
             name: path
-            for name in names
+            for name in names - {"__mp_main__"}  # multiprocessing's name for the script that called us
             if (file := _attribute(name, "__file__")) and is_local(Path(file), self._main)
             for path in existing([file])
             if is_local(path, self._main) and any(map(path.is_relative_to, self._roots))
