@@ -183,6 +183,7 @@ class _Engine:
                 except StopIteration as finished:
                     lane.outcome = Outcome(lane.sequence.name, finished.value)
         except (Exception, SystemExit):
+            self.in_flight.clear()
             for lane in lanes:
                 lane.fail(traceback.format_exc(), tracker=True)
         self.times.tracker += perf_counter() - began

@@ -3,6 +3,9 @@
 Slots are served one by one. A batch does not pay on a CPU, and a GPU's libraries round differently in every batch.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import cv2
 import numpy as np
 import torch
@@ -21,6 +24,17 @@ def crop(frame: Pixels, target: Target, step: float, size: int, fill: tuple[floa
     to_frame = np.array([[step, 0, target.x - reach], [0, step, target.y - reach]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(cv2.warpAffine(frame, to_frame, (size, size), flags=flags, borderValue=fill))
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """BLAS splits its sums among threads, which would make boxes depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class Portable:
@@ -42,7 +56,8 @@ class Portable:
         fill, size = tuple(cv2.mean(frame)[:3]), self.network.template_size
         image = self._batch([crop(frame, target, target.side / size, size, fill)])
         self.targets[slot] = target
-        self.appearances[slot] = search.embed_template(self.network, image, self.parameters.refine), fill
+        with _one_thread():
+            self.appearances[slot] = search.embed_template(self.network, image, self.parameters.refine), fill
 
     def step(self, slots: list[int], frames: list[Pixels]) -> Floats:
         return np.array([self._step(slot, frame) for slot, frame in zip(slots, frames, strict=True)])
@@ -54,8 +69,10 @@ class Portable:
         target, (template, fill), parameters = self.targets[slot], self.appearances[slot], self.parameters
         steps = target.side * target.growth / self.network.template_size * parameters.scales
         crops = self._batch([crop(frame, target, step, self.network.search_size, fill) for step in steps])
-        responses = correlate(template, self._embed(crops).float())[0].cpu()
-        upsampled = (self.upsampling @ responses @ self.upsampling.T).numpy()
+        features = self._embed(crops).float()
+        with _one_thread():
+            responses = correlate(template, features)[0].cpu()
+            upsampled = (self.upsampling @ responses @ self.upsampling.T).numpy()
 
         best = (upsampled.max((1, 2)) * parameters.penalties).argmax()
         lifted = upsampled[best] - upsampled[best].min()

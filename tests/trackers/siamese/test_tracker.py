@@ -58,6 +58,17 @@ def test_trajectories_do_not_depend_on_slots_or_order(real_data, kind, suite):
     assert trajectories(short, 1) == trajectories(short[::-1], 3) == trajectories(short, len(short))
 
 
+def test_the_response_does_not_depend_on_the_number_of_threads(scene):
+    tracker, usual, responses = SiamFRN(device="cpu"), torch.get_num_threads(), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        tracker.init(scene, [100, 70, 50, 40])
+        tracker.update(scene)
+        torch.set_num_threads(usual)
+        responses.append(tracker.response(0)[0].tobytes())
+    assert responses[0] == responses[1]
+
+
 def test_follows_a_shifted_scene_and_says_where(siamfc, scene):
     siamfc.init(Image.fromarray(scene), [100, 70, 50, 40])
     box = siamfc.update(np.roll(scene, (6, -9), (0, 1)))
