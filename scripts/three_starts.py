@@ -48,10 +48,9 @@ def main() -> None:
         cells.append(f"{title} {alone.value:.3f} ({alone.low:.3f} to {alone.high:.3f})")
     print(f"{given.weights or given.tracker}: {'; '.join(cells)}", flush=True)
     for changes in given.against:
-        cells = []
-        for title, scores in measure(
-            validation, replace(spec, settings={**spec.settings, **parse_settings(changes)})
-        ).items():
+        cells, settings = [], {**spec.settings, **parse_settings(changes)}
+        weights = Path(settings.pop("weights")) if "weights" in settings else spec.weights
+        for title, scores in measure(validation, replace(spec, settings=settings, weights=weights)).items():
             gap = statistics.compare_ratios(first[title], scores, names).difference
             cells.append(
                 f"{title} {scores.total():.3f}, difference {gap.value:+.3f} ({gap.low:+.3f} to {gap.high:+.3f})"

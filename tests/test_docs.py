@@ -1,6 +1,7 @@
 """The README and docs/: quick commands and snippets run as written, the rest name real options, and links resolve."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -175,3 +176,12 @@ def test_quick_commands_and_snippets_run_as_written(cli, reader, small_reports):
     assert commands >= {"demo", "run", "report", "check", "score", "import", "track", "contract", "list"}
     for promised in ("reports/index.html", "junit.xml", "paper/otb100/tables/leaderboard.tex"):
         assert Path(promised).stat().st_size, promised
+
+
+def test_recipes_are_compared_as_written(reader, monkeypatch, capsys):
+    (line,) = (line for line in code_lines(ROOT / "docs/training.md") if "weights=other.safetensors" in line)
+    for copy in ("frn.safetensors", "other.safetensors"):
+        shutil.copy("siamfrn.safetensors", copy)
+    monkeypatch.setattr(sys, "argv", shlex.split(line)[1:])
+    runpy.run_path(str(ROOT / sys.argv[0]), run_name="__main__")
+    assert re.search(r"weights=other.safetensors: one pass .*, difference \+0.000", capsys.readouterr().out)
