@@ -101,6 +101,13 @@ def test_a_trax_program_s_polygons_become_boxes_in_a_one_pass_run(run):
     assert boxes("results/scenes/trax_program/dog.txt").tolist() == [[23 + 2 * i, 30, 24, 24] for i in range(6)]
 
 
+def test_the_last_trax_program_is_told_to_quit(spawn, scenes):
+    pytest.importorskip("trax")
+    process = spawn("run", "--tracker", f"{PROGRAM} polygon path", "--suite", scenes, "--workers", 0)
+    _, stderr = process.communicate(timeout=120)
+    assert (process.returncode, "Traceback" in stderr) == (0, False), stderr
+
+
 @pytest.mark.parametrize(
     ("command", "said"), [("no-such-program", "Cannot find"), ("echo hello", "does not speak TraX")]
 )

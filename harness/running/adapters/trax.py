@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import weakref
 from typing import Any
 
 import numpy as np
@@ -81,17 +82,18 @@ class TraX:
         return {channel: wrap(each) for channel, each in zip(self._client.channels, images, strict=True)}
 
     def _launch(self) -> None:
-        self._process = subprocess.Popen(
+        process = subprocess.Popen(
             self._words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, env=os.environ | {"TRAX": "1"}
         )
-        assert self._process.stdin and self._process.stdout
-        streams = self._process.stdin.fileno(), self._process.stdout.fileno()
-        self._client = Client(streams, log=lambda text: None)
+        assert process.stdin and process.stdout
+        self._client = Client((process.stdin.fileno(), process.stdout.fileno()), log=lambda text: None)
+        self._quit = weakref.finalize(self, _quit, process, self._client)  # At the latest, when Python exits.
 
-    def _quit(self) -> None:
-        with self._process:
-            self._client.quit()
-            try:
-                self._process.wait(QUIT_SECONDS)
-            except subprocess.TimeoutExpired:
-                self._process.kill()
+
+def _quit(process: subprocess.Popen[bytes], client: Client) -> None:
+    with process:
+        client.quit()
+        try:
+            process.wait(QUIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
