@@ -63,5 +63,5 @@ def spawn(tmp_path):
 
     yield start
     for process in started:
-        process.kill()
-        process.wait()
+        with process:  # Closes its pipes, and waits.
+            process.kill()

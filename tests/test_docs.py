@@ -138,7 +138,7 @@ def reader(cli, tmp_path, monkeypatch):
         building.write(tmp_path / "data/otb", truth | building.frames(f"{name}/img", 1, length))
     make_scenes(tmp_path / "path/to/clips")
     building.video(tmp_path / "clip.mp4", 3, (320, 240))
-    shutil.copytree(ROOT / "examples", "examples")
+    Path("examples").symlink_to(ROOT / "examples")  # A copy would clash with the modules that other tests import.
     (still,) = snippets(ROOT / "docs/trackers.md")
     Path("my_tracker.py").write_text(f"{still}\nclass MyTracker(Still): ...")
 

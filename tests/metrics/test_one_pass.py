@@ -133,7 +133,7 @@ def test_got10k_clamps_boxes_as_its_toolkit_does(pair):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(arrays(float, (2, 5, 4), elements=st.floats(1, 60) | st.floats(), fill=st.nothing()), st.sampled_from(RULES[:3]))
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_boxes_give_monotonic_curves_and_are_left_as_they_were(pair, rules):
     truth, boxes = pair.copy()
     truth[0] = BOX

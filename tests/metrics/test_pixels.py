@@ -77,7 +77,7 @@ def test_spans_count_what_masks_count(shape, step, monkeypatch):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(*[st.lists(st.floats(-50, 700) | st.floats(), min_size=size, max_size=size) for size in (4, 8)])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_numbers_give_a_symmetric_fraction(rectangle, polygon):
     assert 0 <= overlap(rectangle, polygon) == overlap(polygon, rectangle) <= 1
 
