@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import reference
 from benchmarks.common import Row, parser, show
 from benchmarks.looped import looped
-from benchmarks.tracking import CUDA, product
+from benchmarks.tracking import CUDA, apart, product
 from harness.running.decoding import read_image
 from harness.suites import Sequence
 from trackers.rcft.tracker import RCFT
@@ -38,7 +38,7 @@ def measure(data: Path, weights: Path | None = None, share: float = 0.25) -> Ite
     few = looped(data, "otb100", share if CUDA else 0.02).sequences[: 4 if CUDA else 2]
     unoptimised = RCFT(weights, precision="fp32", graphs=False)
     if CUDA:
-        rate, note = product(data, "rcft", "otb100", share, weights=weights)
+        rate, note = apart(product, data, "rcft", "otb100", share, weights=weights)
         yield Row("rcft in lockstep, OTB100's sequences", rate, plain(unoptimised, few), "frames/s", note)
     rate, baseline = (one_stream(tracker, few) for tracker in (RCFT(weights), unoptimised))
     yield Row("rcft, one stream through init and update", rate, baseline, "frames/s")

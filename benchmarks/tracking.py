@@ -28,13 +28,19 @@ from harness.running.runs import execute
 from trackers.siamese import tracker  # noqa: F401 (imported before the clock starts)
 
 CUDA = torch.cuda.is_available()
+PROCESSES: Any = get_context("forkserver" if CUDA else "spawn")
 if CUDA:
-    from harness.running.gpu_decoding import has_nvjpeg
     from trackers.siamese import fused  # noqa: F401
 
+    PROCESSES.set_forkserver_preload(["torch", "torchvision.io", "triton", "cv2"])
 
-def apart(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+
+def apart(function: Callable[..., Any], *arguments: Any, usual: bool = False, **options: Any) -> Any:
+    """Call in a new process. A `usual` one leaves OpenMP as it comes, and others set it up as the product does."""
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    if usual:
+        del os.environ["OMP_WAIT_POLICY"]
+    with ProcessPoolExecutor(1, PROCESSES) as process:
         return process.submit(function, *arguments, **options).result()
 
 
@@ -43,12 +49,10 @@ def product(data: Path, name: str, like: str, share: float, cores: int = 0, **op
     if cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         torch.set_num_threads(cores)
-    if CUDA:
-        has_nvjpeg()  # imports torchvision
     suite = looped(data, like, share)
     with tempfile.TemporaryDirectory() as results:
         began = time.perf_counter()
-        _, failures = execute(name, suite, list(suite.sequences), Options(results, name=name, **options))
+        _, failures = execute(name, suite, list(suite.sequences), Options(results, name="timed", **options))
         seconds = time.perf_counter() - began
     assert not failures
     frames = sum(len(sequence.truth) for sequence in suite.sequences)
@@ -74,7 +78,7 @@ def plain(data: Path, name: str, like: str, share: float, count: int, together: 
 
 
 def plain_in_eight(*arguments: Any) -> float:
-    with get_context("spawn").Manager() as manager, ProcessPoolExecutor(8, get_context("spawn")) as pool:
+    with PROCESSES.Manager() as manager, ProcessPoolExecutor(8, PROCESSES) as pool:
         together = manager.Barrier(8)
         return sum(job.result() for job in [pool.submit(plain, *arguments, together) for _ in range(8)])
 
@@ -105,7 +109,7 @@ def otb(data: Path) -> Iterator[Row]:
     for name, cpu_share in (("siamfrn", 0.005), ("siamfc", 0.03)):
         rate, note = apart(product, data, name, "otb100", 1 if CUDA else cpu_share)
         sample = data, name, "otb100", *((0.04, 24) if CUDA else (cpu_share, 24))
-        yield Row(f"{name}, OTB100's sequences", rate, apart(plain, *sample), "frames/s", note)
+        yield Row(f"{name}, OTB100's sequences", rate, apart(plain, *sample, usual=True), "frames/s", note)
         if CUDA:
             yield Row("The same, against eight plain processes", rate, plain_in_eight(*sample), "frames/s")
 
@@ -126,8 +130,15 @@ def supervised(data: Path) -> Iterator[Row]:
 
 def streams(data: Path) -> Iterator[Row]:
     for name in ("siamfrn", "siamfc"):
-        rates = [apart(one_stream, data, name, ours) for ours in (True, False)]
+        rates = [apart(one_stream, data, name, ours, usual=not ours) for ours in (True, False)]
         yield Row(f"{name}, one stream through init and update", *rates, "frames/s")
+
+
+def memory(data: Path) -> Iterator[Row]:
+    """With a tracker that does nothing, so that all the memory is the harness's."""
+    for share in (1, 10):
+        rate, note = apart(product, data, "got10k.trackers:IdentityTracker", "otb100", share, workers=0, image="rgb")
+        yield Row(f"The engine and store alone, {share} x OTB100's length", rate, None, "frames/s", note)
 
 
 def measure(data: Path, parts: list[str] | None = None, lasot_share: float = 1) -> Iterator[Row]:
@@ -137,13 +148,14 @@ def measure(data: Path, parts: list[str] | None = None, lasot_share: float = 1) 
         "lasot": large_frames(data, lasot_share),
         "supervised": supervised(data),
         "streams": streams(data),
+        "memory": memory(data),
     }
     return itertools.chain.from_iterable(table[part] for part in parts or table)
 
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--parts", nargs="+", help="compilation, otb, lasot, supervised, streams")
+    options.add_argument("--parts", nargs="+", help="compilation, otb, lasot, supervised, streams, memory")
     options.add_argument("--lasot-share", type=float, default=1, help="shorten LaSOT's sequences to this share")
     given = options.parse_args()
     show(measure(given.data.resolve(), given.parts, given.lasot_share))

@@ -1,6 +1,7 @@
 """Turning image and video files into RGB bytes on the CPU. A damaged file is an error, never grey pixels."""
 
 import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from PIL import Image
 from harness.arrays import Pixels
 from harness.errors import InputError
 
-MAX_PIXELS = 80_000_000
+MAX_PIXELS, MAX_BYTES = 80_000_000, 512 << 20
 JPEG_START = b"\xff\xd8"
 # Cameras pad a few bytes in front of markers, which loses nothing. Many bytes mean that the decoder lost its place.
 _PADDING = re.compile(r"\b\d{1,2} extraneous bytes before marker|unknown JFIF revision")
@@ -31,9 +32,15 @@ def decoder_name(device: str, choice: str) -> str:
 
 
 def read_bytes(path: str | Path) -> bytes:
+    """In half the system calls of `open().read()`. After each, a decoding thread queues for the interpreter's lock."""
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path per frame costs more than the read)
-            return file.read()
+        file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            if (size := os.fstat(file).st_size) > MAX_BYTES:
+                raise InputError(f"The frame {path} is over the limit of {MAX_BYTES >> 20} MB.")
+            return os.read(file, size)
+        finally:
+            os.close(file)
     except OSError as error:
         raise InputError(f"Cannot read the frame {path}: {error.strerror}. Restore it and run again.") from error
 

@@ -110,7 +110,7 @@ class _Engine:
         """Yield outcomes. Return the sequences that were in a shared call when the tracker raised."""
         waiting, opened, lanes, suspects = deque(sequences), deque[_Lane](), list[_Lane](), []
         free, budget = list(reversed(range(slots))), self.decoder.budget // (slots + SEQUENCES_AHEAD)
-        pool = ThreadPoolExecutor(min(cores(), MOST_THREADS), "decode")
+        pool = ThreadPoolExecutor(min(max(cores() - 1, 1), MOST_THREADS), "decode")
         try:
             while waiting or opened or lanes:
                 while waiting and len(opened) < len(free) + SEQUENCES_AHEAD:

@@ -111,6 +111,7 @@ class ReadAhead:
         self._pool = pool if self._shared else ThreadPoolExecutor(1)  # a video's frames come only in order
         self._jobs: deque[tuple[range, Future[list[Frame]]]] = deque()
         self._durations: deque[float] = deque()
+        self._spent: deque[list[Frame]] = deque()
         self._batch, self._most_jobs = 1, 0
         self._held, self._frames = range(0), list[Frame]()
         self._submit(0)
@@ -136,6 +137,7 @@ class ReadAhead:
     def close(self) -> None:
         while self._jobs:
             self._jobs.pop()[1].cancel()
+        self._spent.clear()
         if not self._shared:
             self._pool.shutdown()
 
@@ -145,6 +147,8 @@ class ReadAhead:
         if not self._jobs:
             self._submit(index)
         self._held, job = self._jobs.popleft()
+        # The next job frees these. Freeing a tensor gives up the interpreter's lock, which the engine should keep.
+        self._spent.append(self._frames)
         try:
             self._frames = job.result()
         except InputError:
@@ -161,6 +165,7 @@ class ReadAhead:
 
     def _decode(self, indices: range) -> list[Frame]:
         began = time.perf_counter()
+        self._spent.clear()
         frames = self._source(indices)
         self._durations.append(time.perf_counter() - began)
         return frames

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import simplejpeg
@@ -40,72 +42,90 @@ def looks_whole(scans: list[memoryview]) -> bool:
     return not stray.any() and not (blocks == np.void(bytes(32))).any()
 
 
-def plain_scan(data: bytes, smallest: int) -> memoryview | None:
-    """The compressed pixels of a complete colour JPEG of at least `smallest` pixels, or None for any other file."""
+class _File(NamedTuple):
+    path: str
+    data: bytes
+    shape: tuple[int, ...] | None
+    """None unless it is a JPEG file of a size that is allowed."""
+    scan: memoryview | None
+    """The compressed pixels, if nvJPEG may have them: those of a complete colour file that is large enough."""
+
+
+def inspect(path: str, data: bytes, smallest: int) -> _File:
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
     except (ValueError, KeyError):
-        return None
-    if colours == "YCbCr" and smallest <= height * width <= MAX_PIXELS and data.endswith(b"\xff\xd9"):
-        return memoryview(data)[data.find(b"\xff\xda") + 2 : -2]
-    return None
+        return _File(path, data, None, None)
+    if height * width > MAX_PIXELS:
+        return _File(path, data, None, None)
+    plain = colours == "YCbCr" and height * width >= smallest and data.endswith(b"\xff\xd9")
+    return _File(path, data, (height, width, 3), memoryview(data)[data.find(b"\xff\xda") + 2 : -2] if plain else None)
+
+
+def _decode_into(pixels: Pixels, file: _File) -> None:
+    try:
+        simplejpeg.decode_jpeg(file.data, buffer=pixels)
+    except (ValueError, KeyError):
+        pixels[:] = decode_image(file.data, file.path)
 
 
 class GpuDecoder:
-    """Delivers frames as tensors on one GPU. Its methods may be called from several threads."""
+    """Delivers frames as tensors on one GPU. Its methods may be called from several threads.
+
+    Each call into torch passes the interpreter's lock between those threads, so calls are made by the batch.
+    """
 
     def __init__(self, device: str, name: str) -> None:
         self._device = torch.device(device)
         self._stream = _side_stream(self._device)
         self._smallest = {"nvjpeg": 0, "libjpeg+nvjpeg": LARGE_FRAME, "libjpeg": MAX_PIXELS + 1}[name]
-        self.budget = min(6 << 30, torch.cuda.mem_get_info(self._device)[0] // 4)
+        self.budget = min(14 << 30, torch.cuda.mem_get_info(self._device)[0] // 4)
 
     def batch(self, frame: Frame) -> int:
         return 32 if frame.shape[0] * frame.shape[1] >= self._smallest else 8
 
     def images(self, paths: tuple[str, ...]) -> list[Frame]:
         """nvJPEG does not report damage, so libjpeg gets every file that is unusual or in doubt."""
-        files = [read_bytes(path) for path in paths]
-        scans = {i: scan for i, data in enumerate(files) if (scan := plain_scan(data, self._smallest))}
-        if scans and not looks_whole(list(scans.values())):
-            scans = {i: scan for i, scan in scans.items() if looks_whole([scan])}
-        frames = dict(zip(scans, self._nvjpeg([files[i] for i in scans]), strict=True))
-        rest = [i for i in range(len(files)) if i not in frames]
-        frames.update(zip(rest, self.place([decode_image(files[i], paths[i]) for i in rest]), strict=True))
-        return [frames[i] for i in range(len(files))]
-
-    def place(self, arrays: list[Pixels]) -> list[Frame]:
+        files = [inspect(path, read_bytes(path), self._smallest) for path in paths]
+        if (scans := [file.scan for file in files if file.scan]) and not looks_whole(scans):
+            files = [file if file.scan and looks_whole([file.scan]) else file._replace(scan=None) for file in files]
         frames: list[Frame] = []
-        for shape, group in itertools.groupby(arrays, np.shape):
+        for (shape, on_gpu), group in itertools.groupby(files, lambda file: (file.shape, bool(file.scan))):
             alike = list(group)
-            with torch.cuda.stream(self._stream):
-                pinned = torch.empty((len(alike), *shape), dtype=torch.uint8, pin_memory=True)
-                np.stack(alike, out=pinned.numpy())
-                stack = pinned.to(self._device, non_blocking=True)
-            self._hand_over([stack])
-            frames += stack.unbind()
+            if shape is None:
+                frames += self.place([decode_image(file.data, file.path) for file in alike])
+            else:
+                frames += self._nvjpeg(alike) if on_gpu else self._upload(shape, alike, _decode_into)
         return frames
 
-    def _nvjpeg(self, files: list[bytes]) -> list[Frame]:
-        if not files:
-            return []
+    def place(self, arrays: list[Pixels]) -> list[Frame]:
+        groups = itertools.groupby(arrays, np.shape)
+        return [frame for shape, alike in groups for frame in self._upload(shape, list(alike), np.copyto)]
+
+    def _upload(self, shape: tuple[int, ...], items: list[Any], write: Callable[[Pixels, Any], None]) -> list[Frame]:
+        with torch.cuda.stream(self._stream):
+            pinned = torch.empty((len(items), *shape), dtype=torch.uint8, pin_memory=True)
+            for pixels, item in zip(pinned.numpy(), items, strict=True):
+                write(pixels, item)
+            return self._hand_over(pinned.to(self._device, non_blocking=True))
+
+    def _nvjpeg(self, files: list[_File]) -> list[Frame]:
         from torchvision.io import ImageReadMode, decode_jpeg
 
-        encoded = torch.frombuffer(bytearray().join(files), dtype=torch.uint8).split([len(data) for data in files])
-        try:
-            with torch.cuda.stream(self._stream):
-                planes = decode_jpeg(list(encoded), ImageReadMode.RGB, self._device)
-        except RuntimeError as error:
-            # Giving these files to libjpeg instead would make pixels depend on which files shared the batch.
-            raise InputError(f"nvJPEG cannot decode a frame ({error}). Use --decoder libjpeg.") from error
-        self._hand_over(planes)
-        return [image.permute(1, 2, 0) for image in planes]
+        joined = torch.frombuffer(bytearray().join(file.data for file in files), dtype=torch.uint8)
+        encoded = list(joined.split([len(file.data) for file in files]))
+        with torch.cuda.stream(self._stream):
+            try:
+                planes = decode_jpeg(encoded, ImageReadMode.RGB, self._device)
+            except RuntimeError as error:
+                # Giving these files to libjpeg instead would make pixels depend on which files shared the batch.
+                raise InputError(f"nvJPEG cannot decode {files[0].path} ({error}). Use --decoder libjpeg.") from error
+            return self._hand_over(torch.stack(planes).permute(0, 2, 3, 1))
 
-    def _hand_over(self, tensors: list[torch.Tensor]) -> None:
+    def _hand_over(self, stack: torch.Tensor) -> list[Frame]:
         """Wait until the pixels are there, and keep their memory from reuse while the tracker's stream reads it."""
+        stack.record_stream(torch.cuda.default_stream(self._device))
         ready = torch.cuda.Event(blocking=True)
         ready.record(self._stream)
         ready.synchronize()
-        reader = torch.cuda.default_stream(self._device)
-        for tensor in tensors:
-            tensor.record_stream(reader)
+        return list(stack.unbind())

@@ -10,7 +10,7 @@ from PIL import Image
 from harness.errors import InputError
 from harness.running.decoding import decode_image, decoder_name
 from harness.running.frames import CpuDecoder, ReadAhead, frames_at, make_decoder
-from harness.running.gpu_decoding import has_nvjpeg, looks_whole, plain_scan
+from harness.running.gpu_decoding import has_nvjpeg, inspect, looks_whole
 from harness.suites.model import Footage
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)).resize((320, 240))
@@ -59,13 +59,13 @@ def test_sixteen_bit_frames_keep_their_contrast():
 def test_damage_is_an_error_that_names_the_file_and_never_reaches_nvjpeg(kind):
     with pytest.raises(InputError, match=r"0007\.jpg"):
         decode_image(DAMAGED[kind], "0007.jpg")
-    scan = plain_scan(DAMAGED[kind], 0)
+    scan = inspect("", DAMAGED[kind], 0).scan
     assert scan is None or not looks_whole([scan])
 
 
 def test_a_clean_file_goes_to_nvjpeg_if_it_is_large_enough():
-    assert looks_whole([plain_scan(CLEAN, 320 * 240)] * 3)
-    assert plain_scan(CLEAN, 320 * 240 + 1) is None
+    assert looks_whole([inspect("", CLEAN, 320 * 240).scan] * 3)
+    assert inspect("", CLEAN, 320 * 240 + 1).scan is None
 
 
 def test_an_image_beyond_the_limit_is_refused_unread():
