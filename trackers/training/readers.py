@@ -166,6 +166,14 @@ def _objects(path: str) -> Pixels:
     return (values > 127).astype(np.uint8) if values.max() == 255 else values
 
 
+def _read_mask(paths: list[str], number: int, frame: int) -> Bools:
+    return _objects(paths[frame]) == number
+
+
+def _unpack_mask(size: tuple[int, int], bits: bytes, frame: int) -> Bools:
+    return np.asarray(Image.frombytes("1", size, zlib.decompress(bits)))
+
+
 def _box(mask: Image.Image) -> tuple[float, float, float, float]:
     left, top, right, bottom = mask.getbbox() or (0, 0, 0, 0)
     return left, top, right - left, bottom - top
@@ -189,10 +197,10 @@ def _masked_tracks(frames: Path, annotations: Path) -> list[Track]:
             if (pixels := objects == number).any():
                 boxes.setdefault(number, np.full((len(images), 4), np.nan))[frame] = _box(Image.fromarray(pixels))
 
-    def mask(number: int, frame: int) -> Bools:
-        return _objects(paths[frame]) == number
-
-    return [Track.of(frames.name, images, rows, mask=partial(mask, number)) for number, rows in sorted(boxes.items())]
+    return [
+        Track.of(frames.name, images, rows, mask=partial(_read_mask, paths, number))
+        for number, rows in sorted(boxes.items())
+    ]
 
 
 def _davis(root: Path, scratch: Path) -> list[Track]:
@@ -232,11 +240,7 @@ def _photos(root: Path, scratch: Path) -> list[Track]:
 def _cutouts(root: Path, scratch: Path) -> list[Track]:
     def one(photo: Track) -> Track:
         mask = Image.fromarray(cut_out(read_image(photo.path(0))))
-        size, bits = mask.size, zlib.compress(mask.tobytes())
-
-        def unpack(frame: int) -> Bools:
-            return np.asarray(Image.frombytes("1", size, zlib.decompress(bits)))
-
+        unpack = partial(_unpack_mask, mask.size, zlib.compress(mask.tobytes()))
         return Track.of(photo.name, [photo.path(0)], np.array([_box(mask)]), mask=unpack)
 
     return read_each("Cutting out objects", one, _photos(root, scratch))

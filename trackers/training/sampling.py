@@ -1,6 +1,5 @@
 """Which sequence each sample of a run comes from. It follows from the seed alone, so any step can be made again."""
 
-import functools
 import math
 from collections.abc import Collection, Mapping
 
@@ -39,12 +38,14 @@ class Sampler:
         self._counts, mix = np.array([len(tracks) for tracks in data.values()]), read_mix(schedule.mix)
         weights = np.array([mix.get(kind, 1.0) for kind in data]) if mix else self._counts
         self._quotas = np.diff(np.round(weights.cumsum() / weights.sum() * self.epoch_size), prepend=0).astype(int)
-        self._order = functools.lru_cache(4)(self._shuffled)
+        self._epoch, self._order = 0, self._shuffled(0)
 
     def draw(self, sample: int) -> tuple[int, np.random.Generator]:
         """The index of a sample's track, and a generator for the rest of its choices."""
         epoch, place = divmod(sample, self.epoch_size)
-        return int(self._order(epoch)[place]), np.random.default_rng([self.seed, 0, sample])
+        if epoch != self._epoch:
+            self._epoch, self._order = epoch, self._shuffled(epoch)
+        return int(self._order[place]), np.random.default_rng([self.seed, 0, sample])
 
     def _shuffled(self, epoch: int) -> Ints:
         random, firsts = np.random.default_rng([self.seed, 1, epoch]), self._counts.cumsum() - self._counts

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from collections import Counter
 from functools import partial
@@ -11,6 +12,7 @@ from tests.trackers.training.generated import save
 from trackers.siamese.training import pick_pair
 from trackers.training import loader, readers
 from trackers.training.sampling import Sampler
+from trackers.training.streaming import Cutter
 from trackers.training.task import Framing, Schedule
 from trackers.training.tiles import boxes_in_tiles, cut
 from trackers.training.track import Track
@@ -80,6 +82,18 @@ def test_a_truncated_frame_is_named_before_the_first_batch(damaged, resident_byt
 
 def test_a_frame_that_the_check_passed_over_is_named_once_and_replaced(damaged, monkeypatch, caplog):
     monkeypatch.setattr(loader, "FRAMES_CHECKED", 2)
-    monkeypatch.setattr(loader, "cores", lambda: 1)
     assert len(next(batches(damaged, 0, size=30)).tiles) == 30
     assert caplog.text.count("3.jpg") == 1
+
+
+def test_data_that_vanishes_during_a_run_is_named(damaged, monkeypatch, tmp_path):
+    monkeypatch.setattr(loader, "FRAMES_CHECKED", 2)
+    made = batches(damaged, 0)
+    shutil.rmtree(tmp_path / "videos")
+    with pytest.raises(InputError, match="in a row could not be read"):
+        next(made)
+
+
+def test_a_cutter_can_be_sent_to_a_worker_where_there_is_no_fork(photos, tmp_path):
+    cutter = Cutter(Sampler(readers.read([("cutouts", photos)], tmp_path), Schedule(), 0), FRAMING)
+    assert torch.equal(pickle.loads(pickle.dumps(cutter))[range(2)].tiles, cutter[range(2)].tiles)
