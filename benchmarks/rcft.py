@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import reference
 from benchmarks.common import Row, parser, show
 from benchmarks.looped import looped
-from benchmarks.tracking import CUDA, apart, product
+from benchmarks.tracking import CUDA, apart, product, stream_rate
 from harness.running.decoding import read_image
 from harness.suites import Sequence
 from trackers.rcft.tracker import RCFT
@@ -24,13 +24,8 @@ def plain(tracker: RCFT, sequences: tuple[Sequence, ...]) -> float:
 def one_stream(tracker: RCFT, sequences: tuple[Sequence, ...]) -> float:
     """Frames a second through `init` and `update`, on frames that are already decoded, after the set-up."""
     clips = [(each.truth[0], [read_image(path) for path in each.footage().images]) for each in sequences]
-    for timed in ([(box, images[:3]) for box, images in clips[:1]], clips):
-        began = time.perf_counter()
-        for box, images in timed:
-            tracker.init(images[0], box)
-            for image in images[1:]:
-                tracker.update(image)
-    return sum(len(images) for _, images in clips) / (time.perf_counter() - began)
+    stream_rate(tracker, [(box, images[:3]) for box, images in clips[:1]])
+    return stream_rate(tracker, clips)
 
 
 def measure(data: Path, weights: Path | None = None, share: float = 0.25) -> Iterator[Row]:

@@ -21,6 +21,7 @@ from benchmarks import reference
 from benchmarks.common import Row, parser, show
 from benchmarks.looped import looped
 from harness import suites
+from harness.arrays import Floats, Pixels
 from harness.running.decoding import read_image
 from harness.running.loading import Spec, build
 from harness.running.options import Options
@@ -83,20 +84,25 @@ def plain_in_eight(*arguments: Any) -> float:
         return sum(job.result() for job in [pool.submit(plain, *arguments, together) for _ in range(8)])
 
 
+def stream_rate(loop: Any, clips: list[tuple[Floats, list[Pixels]]]) -> float:
+    """Frames a second through `init` and `update`. Each clip is a first box and frames that are already decoded."""
+    began = time.perf_counter()
+    for box, images in clips:
+        loop.init(images[0], box)
+        for image in images[1:]:
+            loop.update(image)
+    return sum(len(images) for _, images in clips) / (time.perf_counter() - began)
+
+
 def one_stream(data: Path, name: str, ours: bool) -> float:
-    """Frames a second through `init` and `update`, on frames that are already decoded."""
+    """The rate on the first frames of OTB's sequences, after the set-up."""
     clips = [
         (sequence.truth[0], [read_image(path) for path in sequence.footage().images[: 70 if CUDA else 4]])
         for sequence in suites.load("otb", data / "otb").sequences[: 24 if ours and CUDA else 8]
     ]
     loop: Any = build(Spec(name)) if ours else reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
-    for timed in (clips[:1], clips):
-        began = time.perf_counter()
-        for box, images in timed:
-            loop.init(images[0], box)
-            for image in images[1:]:
-                loop.update(image)
-    return sum(len(images) for _, images in clips) / (time.perf_counter() - began)
+    stream_rate(loop, clips[:1])
+    return stream_rate(loop, clips)
 
 
 def compilation(data: Path) -> Iterator[Row]:

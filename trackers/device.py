@@ -24,18 +24,18 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device("cuda", int(index) if index else torch.cuda.current_device())
 
 
-def fast_dtype(device: torch.device) -> torch.dtype:
+def _fast_precision(device: torch.device) -> str:
     """Half precision where the hardware has it. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
-        return torch.float16 if torch.cuda.get_device_capability(device) >= (7, 0) else torch.float32
+        return "fp16" if torch.cuda.get_device_capability(device) >= (7, 0) else "fp32"
     native = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+    return "bf16" if native else "fp32"
 
 
 def choose_precision(name: str, device: torch.device) -> str:
     """A key of `PRECISIONS`. `auto` is the fast one."""
     if name == "auto":
-        return next(key for key, dtype in PRECISIONS.items() if dtype == fast_dtype(device))
+        return _fast_precision(device)
     if name not in PRECISIONS:
         raise unknown("precision", name, ["auto", *PRECISIONS])
     return name

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.arrays import Floats
 from harness.metrics import vot
-from harness.metrics.boxes import hull
+from harness.metrics.boxes import hull, is_rectangle
 from harness.running.answers import Reply
 from harness.running.interface import Traits
 from harness.settings import unknown
@@ -94,7 +94,7 @@ def supervised(sequence: Sequence, seed: int, traits: Traits) -> Pass:
             status[frame], regions[frame, : len(region)] = Status.TRACKED, region
         else:
             break
-    rectangles = np.isnan(regions[:, 4:]).all()
+    rectangles = is_rectangle(regions).all()
     return Trajectory(regions[:, :4] if rectangles else regions, status, _seconds(replies, length))
 
 

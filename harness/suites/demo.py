@@ -1,7 +1,6 @@
 """The generated suites, which need no download. Their frames are drawn into a cache when they are first tracked."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import files
+from harness.machine import cache_folder
 from harness.suites import painting
 from harness.suites.folders import Folder
 from harness.suites.layouts.vot import with_untagged
@@ -64,7 +64,7 @@ def _sequence(scene: Scene) -> Sequence:
 
 def _footage(scene: Scene) -> Footage:
     version = hashlib.sha256(repr(scene).encode() + Path(painting.__file__).read_bytes()).hexdigest()[:12]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracker-harness"
+    cache = cache_folder()
     paths = [cache / f"{scene.name}-{version}" / f"{number:04}.png" for number in range(1, scene.frames + 1)]
     if not all(path.is_file() for path in paths):
         from PIL import Image

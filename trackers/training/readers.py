@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import logging
-import os
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable
@@ -22,6 +21,7 @@ from PIL import Image
 from harness import suites
 from harness.arrays import Bools, Floats, Pixels
 from harness.errors import InputError
+from harness.machine import cache_folder
 from harness.metrics.boxes import hull
 from harness.running.decoding import read_image, read_video
 from harness.settings import unknown
@@ -96,7 +96,7 @@ def _vid(root: Path, scratch: Path) -> list[Track]:
     # got10k caches the million XML files that it parses, but would hand that cache to any other folder too.
     stamps = [(str(video), video.stat().st_mtime) for video in videos]
     key = hashlib.sha256(repr((stamps, sorted(root.glob("Data/VID/*/*")))).encode()).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracker-harness" / f"vid-{key}"
+    cache = cache_folder() / f"vid-{key}"
     log.info("Reading ImageNet VID's annotations, which takes minutes the first time.")
     try:
         with FileLock(f"{cache}.lock"), contextlib.redirect_stdout(io.StringIO()):
