@@ -72,11 +72,17 @@ def load(path: Path | str) -> Checkpoint:
 
 
 def restore(network: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
-    """Copy `tensors` into `network`, or say how the file at `path` does not fit it."""
-    if broken := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
+    """Copy `tensors` into `network`, or say how the file at `path` does not fit it.
+
+    A network on the meta device takes the tensors themselves. Drawing random weights takes longer than loading these.
+    """
+    own = network.state_dict()
+    if empty := all(tensor.is_meta for tensor in own.values()):
+        tensors = {name: tensor.to(own.get(name, tensor).dtype).contiguous() for name, tensor in tensors.items()}
+    if broken := [name for name, tensor in tensors.items() if not tensor.sum(dtype=torch.float32).isfinite()]:
         raise InputError(f"{path} holds values that are not finite, in {broken[0]}. Use another checkpoint.")
     try:
-        network.load_state_dict(tensors)
+        network.load_state_dict(tensors, assign=empty)
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()[:300]
         raise InputError(f"{path} does not fit this tracker's network. {cause}") from None
@@ -105,7 +111,7 @@ def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
                 raise InputError(f"{path} has format {header['format']}, but this release reads {FORMAT}. Upgrade it.")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         for name in [name for name, tensor in tensors.items() if tensor.dtype == torch.int8]:
-            tensors[name] = tensors[name] * _per_row(tensors.pop(f"{name}_scale"), tensors[name])
+            tensors[name] = tensors[name].float().mul_(_per_row(tensors.pop(f"{name}_scale"), tensors[name]))
         records = {key: header[key] for key in _RECORDS if key in header}
         if wrong := [key for key, value in records.items() if not isinstance(value, _RECORDS[key])]:
             raise TypeError(f"its {wrong[0]} is malformed")

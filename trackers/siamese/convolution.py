@@ -113,8 +113,7 @@ class Block:
         terms = kernel[0].numel()
         self.kernel, self.bias = F.pad(kernel.flatten(1), (0, -terms % DEPTH)).half(), layer.bias.float()
         self.layer, self.processors, self.channels = layer, processors, outputs
-        self.convolved = (side - size) // layer.stride + 1
-        self.side = (self.convolved - 1) // 2 if layer.pool else self.convolved
+        self.convolved, self.side = layer.sides(side)
         self.shape = (
             side, width, kernel.shape[3] * layer.groups, self.convolved, outputs,
             layer.groups, kernel.shape[2], layer.stride, terms, layer.relu,

@@ -1,10 +1,13 @@
 """Siamese tracking in plain torch, for the CPU and for GPUs that cannot run the Triton kernels.
 
-Slots are served one by one. A batch does not pay on a CPU, and a GPU's libraries round differently in every batch.
+Each slot is computed by itself, since a GPU's libraries round differently in every batch. A CPU shares its cores out
+among the slots, which wastes less than dividing each layer among them all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,9 +16,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.arrays import Floats, Pixels
-from trackers.siamese import search
+from trackers.siamese import search, winograd
 from trackers.siamese.network import STRIDE, SiameseNetwork, correlate
 from trackers.siamese.search import SIZE_LIMITS, UPSAMPLING, Layer, Parameters, Target
+
+MOST_SLOTS = 16
 
 
 def crop(frame: Pixels, target: Target, step: float, size: int, fill: tuple[float, ...]) -> Pixels:
@@ -27,10 +32,10 @@ def crop(frame: Pixels, target: Target, step: float, size: int, fill: tuple[floa
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """BLAS splits its sums among threads, which would make boxes depend on the number of cores."""
+def _threads(count: int) -> Iterator[None]:
+    """BLAS is held to one, because it splits its sums among threads, and boxes must not depend on their number."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     try:
         yield
     finally:
@@ -38,13 +43,18 @@ def _one_thread() -> Iterator[None]:
 
 
 class Portable:
-    slots, frames_on = 1, "cpu"
+    frames_on = "cpu"
 
     def __init__(
         self, network: SiameseNetwork, parameters: Parameters, device: torch.device, dtype: torch.dtype
     ) -> None:
         self.network, self.parameters, self.device, self.dtype = network.to(device), parameters, device, dtype
-        self.layers = [self._prepare(layer) for layer in search.folded_layers(self.network)]
+        self.slots = min(torch.get_num_threads(), MOST_SLOTS) if device.type == "cpu" else 1
+        self.pool = ThreadPoolExecutor(self.slots, "slot")
+        self.blocks: list[_Block] = []
+        with _threads(1):
+            for layer in search.folded_layers(self.network):
+                self.blocks.append(_Block(layer, self.blocks[-1].side if self.blocks else network.search_size, dtype))
         cells = search.response_size(network)
         self.upsampling = search.upsampling_matrix(cells)
         self.window = np.outer(*[search.hann(cells)] * 2) * parameters.window_influence
@@ -56,11 +66,20 @@ class Portable:
         fill, size = tuple(cv2.mean(frame)[:3]), self.network.template_size
         image = self._batch([crop(frame, target, target.side / size, size, fill)])
         self.targets[slot] = target
-        with _one_thread():
+        with _threads(1):
             self.appearances[slot] = search.embed_template(self.network, image, self.parameters.refine), fill
 
     def step(self, slots: list[int], frames: list[Pixels]) -> Floats:
-        return np.array([self._step(slot, frame) for slot, frame in zip(slots, frames, strict=True)])
+        if (together := min(len(slots), self.slots)) == 1:
+            return np.array(list(map(self._step, slots, frames)))
+        threads = torch.get_num_threads()
+
+        def with_a_share(slot: int, frame: Pixels) -> tuple[float, ...]:
+            with _threads(max(1, threads // together)):
+                return self._step(slot, frame)
+
+        with _threads(threads):  # The last count that any thread set is the default for new ones.
+            return np.array(list(self.pool.map(with_a_share, slots, frames)))
 
     def response(self, slot: int) -> tuple[Tensor, float, float, float]:
         return self.last[slot]
@@ -70,7 +89,7 @@ class Portable:
         steps = target.side * target.growth / self.network.template_size * parameters.scales
         crops = self._batch([crop(frame, target, step, self.network.search_size, fill) for step in steps])
         features = self._embed(crops).float()
-        with _one_thread():
+        with _threads(1):
             responses = correlate(template, features)[0].cpu()
             upsampled = (self.upsampling @ responses @ self.upsampling.T).numpy()
 
@@ -90,19 +109,33 @@ class Portable:
     def _batch(self, crops: list[Pixels]) -> Tensor:
         return torch.from_numpy(np.stack(crops)).to(self.device).permute(0, 3, 1, 2)
 
-    def _prepare(self, layer: Layer) -> Layer:
-        weight = layer.weight.to(self.dtype, memory_format=torch.channels_last)
-        return layer._replace(weight=weight, bias=layer.bias.to(self.dtype))
-
     def _embed(self, crops: Tensor) -> Tensor:
         features = crops.to(self.dtype)
-        for layer in self.layers:
-            features = F.conv2d(features, layer.weight, layer.bias, layer.stride, groups=layer.groups)
-            if layer.pool:
-                features = _max_pool(features)
-            if layer.relu:  # after the pool, with which it commutes, there is a quarter of the work
-                features.relu_()
+        for block in self.blocks:
+            features = block(features)
         return features
+
+
+class _Block:
+    """One layer of the backbone, on the crops of a search's three scales."""
+
+    def __init__(self, layer: Layer, side: int, dtype: torch.dtype) -> None:
+        self.pool, self.relu, (_, self.side) = layer.pool, layer.relu, layer.sides(side)
+        # The large maps in front of a pool go crop by crop. Memory over 32 MB comes fresh from the system each time.
+        self.crops = 1 if layer.pool and layer.weight.is_cpu else 3
+        self.convolve: Callable[[Tensor], Tensor]
+        if layer.stride == 1 and winograd.runs_on(layer.weight.device, dtype):
+            self.convolve = winograd.Winograd(layer, side, self.crops)
+        else:
+            weight, bias = layer.weight.to(dtype, memory_format=torch.channels_last), layer.bias.to(dtype)
+            self.convolve = partial(F.conv2d, weight=weight, bias=bias, stride=layer.stride, groups=layer.groups)
+
+    def __call__(self, images: Tensor) -> Tensor:
+        if self.pool:
+            features = torch.cat([_max_pool(self.convolve(part)) for part in images.split(self.crops)])
+        else:
+            features = self.convolve(images)
+        return features.relu_() if self.relu else features  # after the pool, there is a quarter of the work
 
 
 def _max_pool(features: Tensor) -> Tensor:

@@ -85,6 +85,11 @@ class Layer(NamedTuple):
     relu: bool
     pool: bool
 
+    def sides(self, side: int) -> tuple[int, int]:
+        """Of the map after the convolution and after the whole block, given the input's."""
+        convolved = (side - self.weight.shape[-1]) // self.stride + 1
+        return convolved, (convolved - 1) // 2 if self.pool else convolved
+
 
 def folded_layers(network: SiameseNetwork) -> list[Layer]:
     layers = []

@@ -15,6 +15,7 @@ from harness.running.interface import Deferred, Frame, Traits
 from harness.settings import configure
 from trackers.device import PRECISIONS, choose_device, choose_precision, hardware
 from trackers.plain import OneSlot
+from trackers.siamese import winograd
 from trackers.siamese.network import STRIDE
 from trackers.siamese.portable import Portable
 from trackers.siamese.search import Parameters, Target, upsampling_matrix
@@ -45,6 +46,8 @@ class Siamese(OneSlot):
     def __init__(self, weights: Path | str | None = None, device: str | None = None, **options: Any) -> None:
         parameters, where = configure(self.defaults, options), choose_device(device)
         precision = choose_precision(parameters.precision, where)
+        if parameters.precision == "auto" and winograd.beats_bf16(where):
+            precision = "fp32"
         fused = parameters.triton and precision == "fp16" and triton_runs_on(where)
         network, checkpoint = load_network(self.key, weights)
         self._backend: Fused | Portable
@@ -80,9 +83,9 @@ class Siamese(OneSlot):
     def response(self, slot: int) -> tuple[Floats, tuple[float, float, float, float]]:
         """The last step's upsampled response at the scale that won, and the box that it covers in the frame."""
         response, x, y, step = self._backend.response(slot)
-        upsampling, side = upsampling_matrix(len(response)), len(response) * STRIDE * step
+        upsampling, side = upsampling_matrix(len(response)).numpy(), len(response) * STRIDE * step
         area = Target(x, y, 1, side, side, side).box
-        return (upsampling @ response @ upsampling.T).double().numpy(), area
+        return upsampling @ response.double().numpy() @ upsampling.T, area
 
 
 class SiamFC(Siamese):

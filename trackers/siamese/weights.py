@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from harness.errors import InputError
@@ -16,8 +17,9 @@ def load_network(name: str, weights: Path | str | None = None) -> tuple[SiameseN
     loaded = checkpoint.load(checkpoint.default_weights(name) if weights is None else weights)
     if loaded.tracker not in (name, None):
         raise InputError(f"{loaded.path} holds weights for {loaded.tracker}. Use it with --tracker {loaded.tracker}.")
-    network = SiameseNetwork(configure(ARCHITECTURES[name], loaded.architecture))
-    tensors = loaded.tensors if loaded.tracker else {"bias": network.bias.detach(), **_renamed(loaded.tensors)}
+    with torch.device("meta"):
+        network = SiameseNetwork(configure(ARCHITECTURES[name], loaded.architecture))
+    tensors = loaded.tensors if loaded.tracker else {"bias": torch.zeros(()), **_renamed(loaded.tensors)}
     checkpoint.restore(network, tensors, loaded.path)
     return network.eval().requires_grad_(False), loaded
 

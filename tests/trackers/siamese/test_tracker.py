@@ -1,5 +1,6 @@
 """The shipped trackers on their default path: CUDA where there is one, or else the CPU."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -58,15 +59,22 @@ def test_trajectories_do_not_depend_on_slots_or_order(real_data, kind, suite):
     assert trajectories(short, 1) == trajectories(short[::-1], 3) == trajectories(short, len(short))
 
 
-def test_the_response_does_not_depend_on_the_number_of_threads(scene):
-    tracker, usual, responses = SiamFRN(device="cpu"), torch.get_num_threads(), []
-    for threads in (1, 3):
-        torch.set_num_threads(threads)
-        tracker.init(scene, [100, 70, 50, 40])
-        tracker.update(scene)
+@pytest.mark.parametrize(("kind", "precision"), [(SiamFRN, "auto"), (SiamFC, "fp32"), (SiamFC, "bf16")])
+def test_the_response_does_not_depend_on_the_number_of_threads(scene, kind, precision):
+    usual, responses = torch.get_num_threads(), set()
+    try:
+        for threads in (1, 7):
+            torch.set_num_threads(threads)
+            tracker = kind(device="cpu", precision=precision)
+            for slots in ([0], [1, 0], [2, 0, 1]):
+                tracker.start(slots, [scene] * len(slots), np.tile([100.0, 70, 50, 40], (len(slots), 1)))
+                tracker.step(slots, [scene] * len(slots))
+                responses |= {tracker.response(slot)[0].tobytes() for slot in slots}
+            with ThreadPoolExecutor(1) as new_thread:
+                assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == threads
+    finally:
         torch.set_num_threads(usual)
-        responses.append(tracker.response(0)[0].tobytes())
-    assert responses[0] == responses[1]
+    assert len(responses) == 1
 
 
 def test_follows_a_shifted_scene_and_says_where(siamfc, scene):
