@@ -115,6 +115,31 @@ def test_forcing_after_a_change_to_a_file_read_late_leaves_no_old_sequence(run_m
     assert "partial, 2 of 4" in run_mine().stdout
 
 
+@pytest.mark.parametrize(
+    "read",
+    ["os.environ['MY_RATE']", "os.environ.get('MY_RATE', 1)", "os.getenv('MY_RATE')", "'MY_RATE' in os.environ"],
+)
+def test_a_change_to_a_variable_that_the_tracker_reads_is_named(run, monkeypatch, read):
+    Path("mine.py").write_text("import os" + PLAIN.format(setup=f"{read}, os.getenv('RANK'), os.getenv('HF_TOKEN')"))
+    monkeypatch.setenv("MY_RATE", "private value")
+    assert run("mine.py:Mine", "--sequences", "dog").returncode == 0
+    assert "private value" not in Path("results/scenes/Mine/manifest.json").read_text()
+    for name in ("RANK", "HF_TOKEN", "NEVER_READ"):
+        monkeypatch.setenv(name, "3")
+    assert run("mine.py:Mine", "--sequences", "cat").returncode == 0
+    monkeypatch.setenv("MY_RATE", "2")
+    assert "environment.MY_RATE was" in run("mine.py:Mine").stderr
+
+
+def test_a_checkpoint_that_a_variable_names_is_part_of_the_tracker(run, monkeypatch):
+    Path("mine.py").write_text("import os" + PLAIN.format(setup="os.getenv('MY_MODEL')"))
+    Path("net.onnx").write_text("1")
+    monkeypatch.setenv("MY_MODEL", "net.onnx")
+    assert run("mine.py:Mine", "--sequences", "dog").returncode == 0
+    edit("net.onnx", "1", "2")
+    assert "net.onnx was" in run("mine.py:Mine").stderr
+
+
 OVERWRITING = """
 from pathlib import Path
 class Mine:

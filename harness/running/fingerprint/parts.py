@@ -11,6 +11,7 @@ from typing import Any
 from harness.errors import InputError
 from harness.running import loading
 from harness.running.adapters.plain import PlainAdapter
+from harness.running.fingerprint import environment
 from harness.running.fingerprint.sources import WEIGHTS, by_label, digest, existing, follow_imports, is_local
 from harness.running.fingerprint.watching import Opened, noting
 from harness.running.importing import anchored, import_root, import_target
@@ -45,6 +46,8 @@ class Parts:
         folders = [*map(import_root, (self._main, *sorted(scripts))), *map(Path, sys.path)]
         self._roots = list(dict.fromkeys(folder.resolve() for folder in folders))
         sources = follow_imports([self._main, *scripts, *self._new_modules()], self._roots)
+        variables = environment.values(sources.variables)
+        named |= {path for place in places for path in _named_files(variables, place)}
         files = ((named - scripts) | sources.weights | self._new_data()) - existing(self.opened.written)
 
         self._code, self._loaded = sources.files, time.time()
@@ -58,6 +61,7 @@ class Parts:
             "settings": {**spec.settings, **implied},
             "files": by_label({path: content for path, (_, content) in self._known.items()}, lambda path: path.name),
             "libraries": {each: version for each, version in sorted(versions.items()) if version},
+            **({"environment": environment.concealed(variables)} if variables else {}),
         }
 
     def renew(self, adapter: PlainAdapter) -> None:

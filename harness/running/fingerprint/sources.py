@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import harness
+from harness.running.fingerprint.environment import variable_read_by
 from harness.running.importing import import_root
 
 HARNESS = Path(harness.__file__).resolve().parent
@@ -34,6 +35,8 @@ class Sources:
     """Checkpoints that the source names in a string."""
     words: set[str]
     """Its strings, and the names of its attributes and arguments."""
+    variables: set[str]
+    """The environment variables that it reads by name."""
 
 
 def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
@@ -42,7 +45,7 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
     Comments, docstrings and layout are left out of a digest, since they cannot change a box.
     """
     digests, libraries, weights, words = dict[Path, str](), set[str](), set[Path](), set[str]()
-    waiting = [file.resolve() for file in files]
+    variables, waiting = set[str](), [file.resolve() for file in files]
     while waiting:
         file = waiting.pop()
         if file in digests:
@@ -55,7 +58,9 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
         for node in ast.walk(tree):
             fields = (getattr(node, field, None) for field in ("value", "attr", "arg"))
             words.update(word for word in fields if isinstance(word, str))
-            if isinstance(node, ast.Import | ast.ImportFrom):
+            if variable := variable_read_by(node):
+                variables.add(variable)
+            elif isinstance(node, ast.Import | ast.ImportFrom):
                 for name, folders in _imported(node, file, roots):
                     modules = [path for folder in folders for path in _modules(folder, name) if is_local(path, file)]
                     waiting += modules
@@ -68,7 +73,7 @@ def follow_imports(files: Iterable[Path], roots: list[Path]) -> Sources:
                 body[:] = [statement for statement in body if not _is_docstring(statement)]
         digests[file] = hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:16]
     labelled = by_label(digests, lambda file: file.relative_to(import_root(file)).as_posix())
-    return Sources(set(digests), labelled, libraries, weights, words)
+    return Sources(set(digests), labelled, libraries, weights, words, variables)
 
 
 def by_label(digests: dict[Path, str], label: Callable[[Path], str]) -> dict[str, str]:
