@@ -36,6 +36,7 @@ class Validation:
     def run(self, spec: loading.Spec) -> list[metrics.Scores]:
         """The scores from each start, by OTB's rules."""
         parts = {part.name: part for parts in self.parts.values() for part in parts}
+        scoring = "own" if self.suite.scoring == "own" else "otb"
         tallies, frames = {}, sum(len(part.truth) for part in parts.values())
         with progress("Validating", frames, "frames") as advance:
             for outcome in engine.track(loading.build(spec), parts.values(), Plan("one-pass"), on_frames=advance):
@@ -43,10 +44,10 @@ class Validation:
                     error = TrackerError if outcome.failure.tracker else InputError
                     raise error(f"Validation failed on {outcome.sequence}. {outcome.failure.message}")
                 part = parts[outcome.sequence]
-                tallies[part.name] = metrics.tally("otb", "official", part.truth, outcome.trajectories)
+                tallies[part.name] = metrics.tally(scoring, "official", part.truth, outcome.trajectories)
         return [
             metrics.Scores.of(
-                "otb", "official", {name: tallies[part.name] for name, part in zip(self.parts, start, strict=True)}
+                scoring, "official", {name: tallies[part.name] for name, part in zip(self.parts, start, strict=True)}
             )
             for start in zip(*self.parts.values(), strict=True)
         ]

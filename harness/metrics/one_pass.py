@@ -56,6 +56,8 @@ class OnePass:
     drops_hidden: bool = False
     """Whether hidden frames leave the denominator."""
     heeds_absent: bool = True
+    edges_invalid: bool = True
+    """Whether an x or y of 0 or less makes the truth invalid, as a size of 0 or less always does."""
     invalid_fails_success: bool = True
     invalid_precision: Literal["hit", "hit if hidden", "hit if centre is outside", "scored"] = "hit"
     normalised: bool = False
@@ -129,8 +131,11 @@ class OnePass:
             boxes[0] = target.truth[0]
         return boxes
 
+    def _invalid(self, truth: Floats) -> Bools:
+        return np.logical_not((truth[:, 0 if self.edges_invalid else 2 :] > 0).all(axis=1))
+
     def _overlaps(self, target: Target, boxes: Floats) -> Floats:
-        invalid = ~(target.truth > 0).all(axis=1) & self.invalid_fails_success
+        invalid = self._invalid(target.truth) & self.invalid_fails_success
         return np.where(invalid | (target.absent & self.heeds_absent), np.nan, iou(boxes, target.truth))
 
     def _errors(self, target: Target, boxes: Floats, normalise: bool) -> Floats:
@@ -142,7 +147,7 @@ class OnePass:
                 found, true = found / truth.T[2:], true / truth.T[2:]
             unit = np.maximum(truth.T[2:], 1) if normalise and self.normalised_area else 1
             errors = np.sqrt((((found - true) / unit) ** 2).sum(axis=0))
-        invalid = ~(truth > 0).all(axis=1)
+        invalid = self._invalid(truth)
         if self.invalid_precision == "hit if centre is outside":
             errors[~(true > 0).all(axis=0)] = HIT
         elif self.invalid_precision == "hit if hidden" and not normalise:
@@ -174,5 +179,7 @@ OTB = {
     ),
     "pytracking": OnePass(gaps=_zero_size, refuses_lost=True, thresholds=STEPS, invalid_precision="hit if hidden"),
 }
+OWN = OTB | {"official": OnePass(edges_invalid=False)}
+"""For a user's sequences, where no published figure depends on that quirk and labelling tools count from 0."""
 LASOT = {name: replace(rules, normalised=True) for name, rules in OTB.items()}
 LASOT["official"] = replace(LASOT["official"], gaps=_empty_or_any_nan)

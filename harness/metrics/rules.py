@@ -8,7 +8,7 @@ import numpy as np
 from harness.arrays import Bools, Floats
 from harness.metrics.got10k import GOT10K
 from harness.metrics.measures import Curve, Ratio, Tally, Target
-from harness.metrics.one_pass import LASOT, OTB
+from harness.metrics.one_pass import LASOT, OTB, OWN
 from harness.metrics.vot import VOT
 from harness.settings import unknown
 from harness.trajectory import Trajectory
@@ -27,7 +27,14 @@ class Rules(Protocol):
     def curves(self, tallies: Tally) -> dict[str, Curve]: ...
 
 
-RULES: Mapping[str, Mapping[str, Rules]] = {"otb": OTB, "lasot": LASOT, "got10k": GOT10K, "vot": VOT, "withheld": {}}
+RULES: Mapping[str, Mapping[str, Rules]] = {
+    "otb": OTB,
+    "own": OWN,
+    "lasot": LASOT,
+    "got10k": GOT10K,
+    "vot": VOT,
+    "withheld": {},
+}
 
 
 def rule_names(scoring: str) -> tuple[str, ...]:

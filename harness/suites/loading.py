@@ -46,7 +46,7 @@ def survey(name: str | Path, data: Path | None) -> tuple[Suite, Readers]:
     if entry is None:
         folder = _own_folder(name, data)
         readers = own.find(folder)
-        return Suite(_own_name(folder), folder.name, "one-pass", "otb", tuple(readers), (), folder=folder), readers
+        return Suite(_own_name(folder), folder.name, "one-pass", "own", tuple(readers), (), folder=folder), readers
     home, readers = locate.find(entry, data)
     suite = Suite(
         name=entry.name,

@@ -8,7 +8,7 @@ from typing import Literal
 from harness.arrays import Bools, Floats
 
 Protocol = Literal["one-pass", "supervised"]
-Scoring = Literal["otb", "lasot", "got10k", "vot", "withheld"]
+Scoring = Literal["otb", "own", "lasot", "got10k", "vot", "withheld"]
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,7 @@ def test_a_run_is_partial_until_it_is_resumed_to_the_end(tmp_path):
         ({"identity": IDENTITY | {"seed": 1}}, "seed was not set, and is now 1"),
         ({"suite": making.suite({"a": making.truth(12, start=11)})}, "the annotations of a have changed"),
         ({"suite": making.suite({"x": 5})}, "no longer has a"),
+        ({"suite": dataclasses.replace(SUITE, scoring="own")}, "scoring was otb, and is now own"),
         ({"origin": "imported"}, "run here, not imported"),
     ],
 )

@@ -2,8 +2,9 @@ import pickle
 
 import pytest
 
-from harness import suites
+from harness import metrics, suites
 from harness.errors import InputError
+from harness.trajectory import Trajectory
 from tests.suites.building import JPEG, boxes, frames, span, video, write
 
 THREE = boxes(3)
@@ -85,6 +86,20 @@ def test_what_cannot_be_read_for_sure_is_refused(tmp_path, files, message):
 def test_frames_without_boxes_are_left_out_with_a_notice(tmp_path, caplog):
     assert lengths(write(tmp_path, {"a/gt.txt": THREE, **frames("a", 1, 3), **frames("b", 1, 3)})) == {"a": 3}
     assert "no box file: b" in caplog.text
+
+
+def test_a_target_at_or_over_the_edge_of_the_image_is_scored_like_any_other(tmp_path):
+    rows = "5,5,30,30\n0,5,30,30\n-4,0,30,30\n0,0,0,0\n"
+    suite = suites.load(write(tmp_path, {"a/groundtruth.txt": rows, **frames("a/img", 1, 4)}))
+    truth = suite.sequences[0].truth
+
+    def scores(regions):
+        tally = metrics.tally(suite.scoring, "official", truth, [Trajectory(regions)])
+        return metrics.Scores.of(suite.scoring, "official", {"a": tally}).metrics()
+
+    # The last row marks a hidden target, which fails success and passes precision.
+    assert scores(truth) == pytest.approx({"success_auc": 3 / 4 * 20 / 21, "precision": 1})
+    assert scores(truth + 100) == pytest.approx({"success_auc": 1 / 4 * 20 / 21, "precision": 2 / 4})
 
 
 def test_real_drone_clips(real_data):

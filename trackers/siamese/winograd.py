@@ -38,7 +38,7 @@ def transforms(tile: int, size: int) -> tuple[Floats, Floats, Floats]:
     def evaluation(terms: int) -> Floats:
         return np.vstack([np.vander(POINTS[: count - 1], terms, increasing=True), np.eye(terms)[-1]])
 
-    return np.linalg.inv(evaluation(count)).T, evaluation(size), evaluation(tile).T
+    return np.asarray(np.linalg.inv(evaluation(count)).T, float), evaluation(size), evaluation(tile).T
 
 
 class _Mixture:

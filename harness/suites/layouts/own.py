@@ -116,8 +116,6 @@ def _read(name: str, candidates: list[Path], source: Path) -> Sequence:
     rows = text.read_rows(path)
     boxes = hull(rows.values) if (rows.widths == 8).all() and _are_convex(rows.values) else text.read_boxes(path)
     truth = checked(boxes, Fact(name, name), path)
-    if at_edge := int(((truth[:, :2] <= 0).any(axis=1) & (truth[:, 2:] > 0).all(axis=1)).sum()):
-        log.warning("%s has %d boxes with x or y at most 0, which OTB's rules score as invalid frames.", path, at_edge)
     return Sequence(name, truth, partial(_footage, source, path, len(truth)))
 
 
