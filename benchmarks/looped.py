@@ -14,12 +14,12 @@ SOURCES = {"otb100": ("otb100", "otb"), "lasot": (None, "drone"), "vot2018": ("v
 """For each size, the suite and the folder whose frames stand in. The drone clips are 720p, as LaSOT is."""
 
 
-def looped(data: Path, like: str, share: float = 1) -> Suite:
-    """As many sequences as the suite `like`, each `share` as long as its own."""
+def looped(data: Path, like: str, share: float = 1, count: int | None = None) -> Suite:
+    """As many sequences as the suite `like`, or its first `count`, each `share` as long as its own."""
     name, folder = SOURCES[like]
     real = suites.load(name or str(data / folder), data / folder if name else None)
     sources = itertools.cycle(real.sequences)
-    facts = suites.SUITES[like].facts.values()
+    facts = itertools.islice(suites.SUITES[like].facts.values(), count)
     sequences = tuple(_loop(next(sources), fact.name, max(2, round(fact.frames * share))) for fact in facts)
     return replace(real, name="looped", names=tuple(s.name for s in sequences), sequences=sequences, folder=None)
 

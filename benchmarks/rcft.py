@@ -30,7 +30,7 @@ def one_stream(tracker: RCFT, sequences: tuple[Sequence, ...]) -> float:
 
 def measure(data: Path, weights: Path | None = None, share: float = 0.25) -> Iterator[Row]:
     """Sequences are `share` as long as OTB100's. The plain loop and the single stream take the first few."""
-    few = looped(data, "otb100", share if CUDA else 0.02).sequences[: 4 if CUDA else 2]
+    few = looped(data, "otb100", share if CUDA else 0.02, 4 if CUDA else 2).sequences
     unoptimised = RCFT(weights, precision="fp32", graphs=False)
     if CUDA:
         rate, note = apart(product, data, "rcft", "otb100", share, weights=weights)

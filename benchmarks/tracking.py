@@ -3,7 +3,9 @@
 Every measurement has a new process, so set-up (weights, CUDA context, kernels, graphs) counts. Imports do not.
 """
 
+import io
 import itertools
+import logging
 import os
 import resource
 import tempfile
@@ -45,12 +47,16 @@ def apart(function: Callable[..., Any], *arguments: Any, usual: bool = False, **
         return process.submit(function, *arguments, **options).result()
 
 
-def product(data: Path, name: str, like: str, share: float, cores: int = 0, **options: Any) -> tuple[float, str]:
-    """Frames a second through what `run` calls, and a note on time and memory."""
+def product(
+    data: Path, name: str, like: str, share: float, cores: int = 0, count: int | None = None, **options: Any
+) -> tuple[float, str]:
+    """Frames a second through what `run` calls, and a note on memory and on where the time went."""
     if cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         torch.set_num_threads(cores)
-    suite = looped(data, like, share)
+    suite, log = looped(data, like, share, count), logging.getLogger(execute.__module__)
+    log.addHandler(logging.StreamHandler(said := io.StringIO()))
+    log.setLevel(logging.INFO)
     with tempfile.TemporaryDirectory() as results:
         began = time.perf_counter()
         _, failures = execute(name, suite, list(suite.sequences), Options(results, name="timed", **options))
@@ -58,14 +64,15 @@ def product(data: Path, name: str, like: str, share: float, cores: int = 0, **op
     assert not failures
     frames = sum(len(sequence.truth) for sequence in suite.sequences)
     note = f"{frames:,} frames in {seconds:.1f} s; {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB"
-    return frames / seconds, note + (f", {torch.cuda.max_memory_reserved() / 2**30:.1f} GB on the GPU" if CUDA else "")
+    note += f", {torch.cuda.max_memory_reserved() / 2**30:.1f} GB on the GPU" if CUDA else ""
+    return frames / seconds, f"{note}; {said.getvalue().rpartition('), after ')[2].strip()}"
 
 
 def plain(data: Path, name: str, like: str, share: float, count: int, together: Any = None) -> float:
     """Frames a second of the plain loop over the first `count` sequences, after its set-up."""
     if together:
         torch.set_num_threads(1)
-    sequences = looped(data, like, share).sequences[:count]
+    sequences = looped(data, like, share, count).sequences
     loop = reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
     reference.track(loop, sequences[0].footage().images[:2], sequences[0].truth[0])
     if together:
@@ -97,7 +104,7 @@ def stream_rate(loop: Any, clips: list[tuple[Floats, list[Pixels]]]) -> float:
 def one_stream(data: Path, name: str, ours: bool) -> float:
     """The rate on the first frames of OTB's sequences, after the set-up."""
     clips = [
-        (sequence.truth[0], [read_image(path) for path in sequence.footage().images[: 70 if CUDA else 4]])
+        (sequence.truth[0], [read_image(path) for path in sequence.footage().images[: 70 if CUDA else 12]])
         for sequence in suites.load("otb", data / "otb").sequences[: 24 if ours and CUDA else 8]
     ]
     loop: Any = build(Spec(name)) if ours else reference.PlainSiamese(name, "cuda" if CUDA else "cpu")
@@ -112,9 +119,10 @@ def compilation(data: Path) -> Iterator[Row]:
 
 
 def otb(data: Path) -> Iterator[Row]:
-    for name, cpu_share in (("siamfrn", 0.005), ("siamfc", 0.03)):
-        rate, note = apart(product, data, name, "otb100", 1 if CUDA else cpu_share)
-        sample = data, name, "otb100", *((0.04, 24) if CUDA else (cpu_share, 24))
+    for name, cpu_share in (("siamfrn", 0.06), ("siamfc", 0.2)):
+        share, count = (1, None) if CUDA else (cpu_share, 12)
+        rate, note = apart(product, data, name, "otb100", share, count=count)
+        sample = data, name, "otb100", *((0.04, 24) if CUDA else (share, count))
         yield Row(f"{name}, OTB100's sequences", rate, apart(plain, *sample, usual=True), "frames/s", note)
         if CUDA:
             yield Row("The same, against eight plain processes", rate, plain_in_eight(*sample), "frames/s")

@@ -38,6 +38,11 @@ class Answer:
         if not isinstance(result, Deferred):
             self.regions()
 
+    @property
+    def pending(self) -> bool:
+        """Whether asking for the regions may mean waiting for a device."""
+        return self._regions is None
+
     def regions(self) -> Floats:
         if self._regions is None:
             self._regions, self._result = as_regions(self._result, self._count, self._widths), None
@@ -51,6 +56,10 @@ class Reply(NamedTuple):
     row: int
     seconds: float | None
     """The call's duration, if the sequence had the tracker to itself."""
+
+    @property
+    def pending(self) -> bool:
+        return self.answer is not None and self.answer.pending
 
     def region(self) -> Floats:
         """The reported region. Waits for the tracker's device if it has to."""

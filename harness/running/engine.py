@@ -4,6 +4,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from time import perf_counter
 
@@ -86,9 +87,10 @@ def track(
         raise InputError("This tracker takes one image per frame. Use --channels color or --channels ir.")
     ordered = sorted(sequences, key=lambda sequence: -len(sequence.truth))
     engine = _Engine(tracker, plan, on_frames, on_call, times or Times())
-    suspects = yield from engine.run(ordered, min(slots or traits.slots, len(ordered)))
-    # An exception in a shared call blames no one sequence. Alone, the innocent finish and the guilty are named.
-    yield from engine.run(suspects, 1)
+    with closing(engine.decoder):
+        suspects = yield from engine.run(ordered, min(slots or traits.slots, len(ordered)))
+        # An exception in a shared call blames no one sequence. Alone, the innocent finish and the guilty are named.
+        yield from engine.run(suspects, 1)
 
 
 class _Engine:
@@ -102,15 +104,16 @@ class _Engine:
     ) -> None:
         self.tracker, self.traits, self.plan = tracker, traits_of(tracker), plan
         self.on_frames, self.on_call, self.times = on_frames, on_call, times
-        self.decoder = make_decoder(self.traits.device, plan.decoder)
+        self.threads = min(max(cores() - 1, 1), MOST_THREADS)
+        self.decoder = make_decoder(self.traits.device, plan.decoder, self.threads)
         self.widths = (4, 8) if plan.protocol == "supervised" or self.traits.polygons else (4,)
         self.in_flight: deque[Answer] = deque()
 
     def run(self, sequences: list[Sequence], slots: int) -> Generator[Outcome, None, list[Sequence]]:
-        """Yield outcomes. Return the sequences that were in a shared call when the tracker raised."""
+        """Yield outcomes. Return the sequences whose failure may be due to sharing the tracker with others."""
         waiting, opened, lanes, suspects = deque(sequences), deque[_Lane](), list[_Lane](), []
         free, budget = list(reversed(range(slots))), self.decoder.budget // (slots + SEQUENCES_AHEAD)
-        pool = ThreadPoolExecutor(min(max(cores() - 1, 1), MOST_THREADS), "decode")
+        pool = ThreadPoolExecutor(self.threads, "decode")
         try:
             while waiting or opened or lanes:
                 while waiting and len(opened) < len(free) + SEQUENCES_AHEAD:
@@ -132,7 +135,7 @@ class _Engine:
                     free.append(lane.slot)
                     lane.reader.close()
                     self.times.decoding += lane.reader.seconds
-                    if slots > 1 and outcome.failure and outcome.failure.tracker:
+                    if slots > 1 and outcome.failure and (outcome.failure.tracker or lane.request.ahead):
                         suspects.append(lane.sequence)
                     else:
                         yield outcome

@@ -33,6 +33,8 @@ class Decoder(Protocol):
 
     def place(self, arrays: list[Pixels]) -> list[Frame]: ...
 
+    def close(self) -> None: ...
+
 
 class CpuDecoder:
     budget = 256 << 20
@@ -46,14 +48,17 @@ class CpuDecoder:
     def place(self, arrays: list[Pixels]) -> list[Frame]:
         return arrays
 
+    def close(self) -> None:
+        """It holds nothing."""
 
-def make_decoder(device: str, choice: str) -> Decoder:
+
+def make_decoder(device: str, choice: str, threads: int) -> Decoder:
     name = decoder_name(device, choice)
     if device == "cpu":
         return CpuDecoder()
     from harness.running.gpu_decoding import GpuDecoder
 
-    return GpuDecoder(device, name)
+    return GpuDecoder(device, name, threads)
 
 
 class _Video:

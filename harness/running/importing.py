@@ -71,3 +71,12 @@ def anchored(target: str) -> str:
     """A target that stays the same when its code moves to another folder."""
     source, _, name = target.rpartition(":")
     return f"{Path(source).expanduser().absolute()}:{name}" if source.endswith(".py") else target
+
+
+def serving(module: str) -> list[str]:
+    """The command that calls a module's `serve` in a new Python. multiprocessing would import the caller's script too.
+
+    Without -B, a file saved twice within a second can be run from stale bytecode under its new fingerprint.
+    """
+    boot = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
+    return [sys.executable, "-B", "-c", boot, *map(str, sys.path)]

@@ -48,6 +48,8 @@ class Request(NamedTuple):
     frame: int
     region: Floats | None = None
     seed: int = 0
+    ahead: bool = False
+    """Whether it is sent before the protocol knows that it needs this frame."""
 
 
 Pass: TypeAlias = Generator[Request, Reply, Trajectory]
@@ -76,7 +78,10 @@ def one_pass(sequence: Sequence, seed: int, traits: Traits) -> Pass:
 
 
 def supervised(sequence: Sequence, seed: int, traits: Traits) -> Pass:
-    """VOT's protocol: a frame without overlap is a failure, and the tracker starts afresh five frames later."""
+    """VOT's protocol: a frame without overlap is a failure, and the tracker starts afresh five frames later.
+
+    While a device works on one frame, the next is sent after it. If the first fails, that box is never looked at.
+    """
     length = len(sequence.truth)
     regions, status = np.full((length, 8), np.nan), np.full(length, Status.SKIPPED)
     failed = vot.failure_test(sequence.truth, sequence.size)
@@ -86,7 +91,10 @@ def supervised(sequence: Sequence, seed: int, traits: Traits) -> Pass:
         replies[start] = yield Request(start, _initial(sequence.truth[start], traits), (seed + start) % 2**32)
         status[start] = Status.INITIALISED
         for frame in range(start + 1, length):
-            replies[frame] = yield Request(frame)
+            if frame not in replies:
+                replies[frame] = yield Request(frame)
+            if replies[frame].pending and frame + 1 < length:
+                replies[frame + 1] = yield Request(frame + 1, ahead=True)
             region = replies[frame].region()
             if failed(frame, region):
                 status[frame], start = Status.FAILED, frame + vot.RESTART_DELAY

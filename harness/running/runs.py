@@ -35,6 +35,7 @@ def execute(
     spec = Spec(tracker, options.settings, weights, options.device, options.image, suite.name)
     plan = Plan(suite.protocol, options.seed, options.repetitions, options.channels, options.decoder)
     title = f"{options.name} on {suite.name}{' (synthetic)' if suite.synthetic else ''}"
+    began = time.perf_counter()
     with contained(), _workers(Task(spec, plan, options.slots, options.timeout), options) as worker:
         loaded = worker.describe()
         if loaded.unused:
@@ -50,7 +51,7 @@ def execute(
         missing = [sequence for sequence in sequences if sequence.name not in done]
         if len(missing) < len(sequences):
             log.info("%s: %d of %d sequences are already stored.", title, len(sequences) - len(missing), len(sequences))
-        return run, _track(worker, run, missing, title) if missing else {}
+        return run, _track(worker, run, missing, title, time.perf_counter() - began) if missing else {}
 
 
 @contextmanager
@@ -65,7 +66,9 @@ def _workers(task: Task, options: Options) -> Iterator[Worker]:
             yield worker
 
 
-def _track(worker: Worker, run: store.RunWriter, missing: list[Sequence], title: str) -> dict[str, Failure]:
+def _track(
+    worker: Worker, run: store.RunWriter, missing: list[Sequence], title: str, loading: float
+) -> dict[str, Failure]:
     loaded, by_name = worker.describe(), {sequence.name: sequence for sequence in missing}
     frames = sum(len(sequence.truth) for sequence in missing) * loaded.repetitions
     resets = run.suite.protocol == "supervised"  # It skips frames, and repetitions that would add nothing.
@@ -92,7 +95,8 @@ def _track(worker: Worker, run: store.RunWriter, missing: list[Sequence], title:
     seconds, frames = time.perf_counter() - began, sum(times.frames for times in spent)
     run.finish(frames, seconds, min(loaded.slots * worker.size, len(missing)))
     log.info(
-        f"{title}: {frames:,} frames in {seconds:.1f} s ({frames / seconds:,.1f} a second). "
+        f"{title}: {frames:,} frames in {seconds:.1f} s ({frames / seconds:,.1f} a second), "
+        f"after {loading:.1f} s of loading. "
         f"Tracker {sum(times.tracker for times in spent):.1f} s, "
         f"waiting for frames {sum(times.waiting for times in spent):.1f} s, "
         f"decoding in the background {sum(times.decoding for times in spent):.1f} s."

@@ -4,44 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from harness.errors import InputError
 from harness.running.decoding import decode_image, decoder_name
-from harness.running.frames import CpuDecoder, ReadAhead, frames_at, make_decoder
-from harness.running.gpu_decoding import has_nvjpeg, inspect, looks_whole
+from harness.running.frames import CpuDecoder, ReadAhead, frames_at
+from harness.running.stacks import inspect, looks_whole
 from harness.suites.model import Footage
-
-PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)).resize((320, 240))
-
-
-def encoded(image=PICTURE, kind="JPEG", **options):
-    image.save(buffer := io.BytesIO(), kind, **options)
-    return buffer.getvalue()
-
-
-CLEAN = encoded()
-SOUND = {
-    "baseline": CLEAN,
-    "progressive": encoded(progressive=True),
-    "single-channel": encoded(PICTURE.convert("L")),
-    "CMYK": encoded(PICTURE.convert("CMYK")),
-    "bytes after the end": CLEAN + b"\0\0camera notes",
-    "padded": CLEAN[:-2] + b"\0" * 9 + CLEAN[-2:],
-    "PNG": encoded(kind="PNG"),
-    "PNG with a palette": encoded(PICTURE.convert("P"), "PNG"),
-    "PNG with opacity": encoded(PICTURE.convert("RGBA"), "PNG"),
-}
-DAMAGED = {
-    "empty": b"",
-    "text": b"<html>",
-    "header only": CLEAN[:100],
-    "cut short": CLEAN[: len(CLEAN) // 2],
-    "zeroed block": CLEAN[:3000] + bytes(4096) + CLEAN[7096:],
-    "overwritten block": CLEAN[:3000] + np.random.default_rng(0).bytes(4096) + CLEAN[7096:],
-    "PNG cut short": SOUND["PNG"][:5000],
-}
+from tests.running.pictures import CLEAN, DAMAGED, SOUND, encoded
 
 
 @pytest.mark.parametrize("kind", SOUND)
@@ -105,19 +75,3 @@ def test_reading_ahead_keeps_within_its_budget():
             assert reader.get(index)[0, 0, 0] == index
             pool.submit(int).result()
             assert index == 0 or min(index + 1, 199) <= max(decoded) < index + 12
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("choice", ["libjpeg", "nvjpeg"])
-def test_the_gpu_gets_every_kind_of_frame_alike_in_any_batch(tmp_path, choice):
-    if choice == "nvjpeg" and not has_nvjpeg():
-        pytest.skip("needs torchvision")
-    for name, data in (SOUND | DAMAGED).items():
-        (tmp_path / name).write_bytes(data)
-    decoder, paths = make_decoder("cuda:0", choice), tuple(str(tmp_path / name) for name in SOUND)
-    for path, data, frame in zip(paths * 3, [*SOUND.values()] * 3, decoder.images(paths * 3), strict=True):
-        assert torch.equal(frame, decoder.images((path,))[0])
-        assert np.abs(frame.cpu().numpy() - decode_image(data, path).astype(int)).mean() < 10
-    for name in DAMAGED:
-        with pytest.raises(InputError, match=name):
-            decoder.images((paths[0], str(tmp_path / name)))

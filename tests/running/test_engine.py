@@ -56,6 +56,12 @@ class Scripted:
         return [self.reply(*self.at[slot]) for slot in slots]
 
 
+class Later(Scripted):
+    def step(self, slots, frames):
+        boxes = super().step(slots, frames)
+        return Deferred(lambda: boxes)
+
+
 def outcomes(*arguments, **options):
     return {outcome.sequence: outcome for outcome in track(*arguments, **options)}
 
@@ -125,8 +131,9 @@ def test_a_bad_frame_is_named_and_the_others_finish(numbered, tmp_path, frame):
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(1, 30), st.sets(st.integers(1, 29), max_size=6), st.integers(1, 3))
-def test_supervised_restarts_five_frames_after_each_failure(numbered, length, lost, slots):
-    tracker = Scripted(lambda number, frame: [45, 35, 5, 5] if frame in lost else TRUTH)
+@pytest.mark.parametrize("kind", [Scripted, Later])
+def test_supervised_restarts_five_frames_after_each_failure(numbered, kind, length, lost, slots):
+    tracker = kind(lambda number, frame: [45, 35, 5, 5] if frame in lost else TRUTH)
     (trajectory,) = outcomes(tracker, [numbered(0, length), numbered(1, 7)], SUPERVISED, slots)["s0"].trajectories
     expected = [Status.INITIALISED]
     while len(expected) < length:
@@ -134,6 +141,25 @@ def test_supervised_restarts_five_frames_after_each_failure(numbered, length, lo
         expected += [Status.FAILED, *[Status.SKIPPED] * 4, Status.INITIALISED] if fails else [Status.TRACKED]
     assert trajectory.status.tolist() == expected[:length]
     assert (np.isfinite(trajectory.regions).all(1) == (trajectory.status == Status.TRACKED)).all()
+
+
+@pytest.mark.parametrize(("kind", "slots", "last"), [(Later, 2, 4), (Later, 1, 3), (Scripted, 2, 3)])
+def test_supervised_keeps_a_device_one_frame_ahead_but_not_other_trackers(numbered, kind, slots, last):
+    seen = []
+    tracker = kind(lambda number, frame: seen.append(frame) or ([45, 35, 5, 5] if frame == 3 else TRUTH))
+    done = outcomes(tracker, [numbered(0, 7), numbered(1, 7)], SUPERVISED, slots)
+    assert max(seen) == last
+    assert done["s0"].trajectories[0].status[3:].tolist() == [Status.FAILED, *[Status.SKIPPED] * 3]
+
+
+@pytest.mark.parametrize(("bad", "fails"), [(4, False), (2, True)])
+def test_a_bad_frame_that_was_only_asked_for_ahead_fails_nothing(numbered, tmp_path, bad, fails):
+    images = list(numbered(1, 12).footage().images)
+    images[bad] = str(tmp_path / "missing.png")
+    broken = Sequence("broken", np.tile(TRUTH, (12, 1)), partial(Footage, tuple(images)))
+    tracker = Later(lambda number, frame: [45, 35, 5, 5] if frame == 3 else TRUTH)
+    failure = outcomes(tracker, [broken, numbered(0, 12)], SUPERVISED, 2)["broken"].failure
+    assert (failure and failure.frame) == (bad if fails else None)
 
 
 def test_overlap_outside_the_image_is_a_failure(numbered):

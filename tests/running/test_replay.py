@@ -15,7 +15,7 @@ NOWHERE = np.array([-50.0, -50, 10, 10])
 """A result file does not keep the box that failed."""
 
 
-def replay(sequence, published):
+def replay(sequence, published, pending):
     script = protocols.supervised(sequence, 0, Traits())
     reply = None
     while True:
@@ -24,14 +24,16 @@ def replay(sequence, published):
         except StopIteration as stop:
             return stop.value
         region = published.regions[frame] if published.status[frame] == Status.TRACKED else NOWHERE
-        reply = SimpleNamespace(region=region.copy, seconds=None)
+        reply = SimpleNamespace(region=region.copy, seconds=None, pending=pending)
 
 
+@pytest.mark.parametrize("pending", [False, True])
 @pytest.mark.parametrize("tracker", ["SiamFC", "SiamRPN"])
-def test_a_published_runs_boxes_give_its_failures_and_restarts(real_data, tracker):
+def test_a_published_runs_boxes_give_its_failures_and_restarts(real_data, tracker, pending):
     suite = suites.load("vot2018", real_data / "annotations/vot2018")
     results = read_results(real_data / "published/vot2018" / tracker, suite, tracker)
     assert len(results) == 60
     for result in results:
         published = result.trajectories[0]
-        np.testing.assert_array_equal(replay(result.sequence, published).status, published.status, result.sequence.name)
+        found = replay(result.sequence, published, pending)
+        np.testing.assert_array_equal(found.status, published.status, result.sequence.name)

@@ -20,6 +20,7 @@ from harness.running.adapters.images import SCRATCH
 from harness.running.engine import Times
 from harness.running.fingerprint import describing
 from harness.running.fingerprint.describing import Description
+from harness.running.importing import serving
 from harness.running.workers.in_process import InProcess, Task
 from harness.running.workers.pool import Event, Pool, Worker, WorkerLost
 from harness.suites.model import Sequence
@@ -30,8 +31,6 @@ MEMORY_PER_WORKER = 2**30
 UNDECIDED_WORKERS = 4
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 STACK_FILE = "stack.txt"
-# Not multiprocessing, which would import the caller's script again in every worker.
-BOOT = "import sys; sys.path[:] = sys.argv[1:]; from harness.running.workers.child import serve; serve()"
 
 
 def local_workers(task: Task, count: int | None) -> Worker:
@@ -86,9 +85,8 @@ class Process:
         if task.spec.device == "cpu":
             environment["CUDA_VISIBLE_DEVICES"] = "-1"
         self._pulse, self._calls, self._frames = Pulse(self._scratch.name), 0, 0
-        # Without -B, a file saved twice within a second can be run from stale bytecode under its new fingerprint.
         self._process = subprocess.Popen(
-            [sys.executable, "-B", "-c", BOOT, *map(str, sys.path)],
+            serving("harness.running.workers.child"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
