@@ -47,7 +47,8 @@ class Parts:
         self._roots = list(dict.fromkeys(folder.resolve() for folder in folders))
         sources = follow_imports([self._main, *scripts, *self._new_modules()], self._roots)
         variables = environment.values(sources.variables)
-        named |= {path for place in places for path in _named_files(variables, place)}
+        # Checkpoints only, since a variable may as well name a log.
+        named |= {path for place in places for path in _named_files(variables, place) if path.suffix in WEIGHTS}
         files = ((named - scripts) | sources.weights | self._new_data()) - existing(self.opened.written)
 
         self._code, self._loaded = sources.files, time.time()
