@@ -3,7 +3,8 @@
 import itertools
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -21,8 +22,10 @@ from trackers.siamese.network import ARCHITECTURES, RESPONSE_SCALE, SiameseNetwo
 from trackers.siamese.training import cell_offsets, logistic_loss, pick_pair
 from trackers.training import readers
 from trackers.training.job import Job
+from trackers.training.loader import Loader
 from trackers.training.loop import train
-from trackers.training.task import context_side
+from trackers.training.sampling import Sampler
+from trackers.training.task import build, context_side
 from trackers.training.track import Track, read_each
 
 SIZES = ((1280, 720), (1920, 1080))
@@ -94,12 +97,30 @@ def plain_rate(name: str, folder: Path, batch: int, warm_up: int, steps: int) ->
     return batch * steps / (ends[-1] - ends[warm_up - 1])
 
 
+def loading(name: str, folder: Path, batch: int = 32, steps: int = 20) -> Row:
+    """The loaders alone, with no network. Their rates are the most that a GPU beside these cores could train at."""
+    data, task = readers.read([("folder", folder)], folder), build(name, {}, torch.device("cpu"))
+    pairs = PlainPairs(data["folder"], (task.architecture["template_size"], task.architecture["search_size"]))
+    warm_up = 2 * cores()  # What the workers make while the first batch is awaited is not timed.
+
+    def rate(batches: Iterable[object]) -> float:
+        ends = [time.perf_counter() for _ in itertools.islice(batches, warm_up + steps * cores())]
+        return batch * steps * cores() / (ends[-1] - ends[warm_up - 1])
+
+    loader = Loader(Sampler(data, task.schedule, 0), task.framing, choose_device(None), 0)
+    with closing(loader.batches(0, batch, batch)) as ours:
+        rates = [rate(ours)]
+    rates.append(rate(DataLoader(pairs, batch, sampler=itertools.count(), num_workers=cores())))
+    return Row(f"Loading alone, for {name}", *rates, "pairs/s", f"batch {batch}; {cores()} cores")
+
+
 def measure(data: Path) -> Iterator[Row]:
     batch, warm_up, steps = (32, 20, 100) if torch.cuda.is_available() else (2, 1, 2)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "videos"
         enlarge(data / "train" / "davis", folder)
         size = np.mean([path.stat().st_size for path in folder.glob("*/*.jpg")])
+        yield loading("siamfrn", folder)
         for name in ARCHITECTURES:
             job = Job(
                 name, (("folder", folder),), Path(scratch) / name, {"batch": batch}, warm_up + 2 * steps, resident_gb=0

@@ -10,14 +10,12 @@ from torch import Tensor
 
 from harness.arrays import Pixels
 from trackers.training.sampling import Sampler
-from trackers.training.streaming import Cutter, Sample, stream
+from trackers.training.streaming import PIECE, Cutter, Sample, stream
 from trackers.training.task import Clips, Framing
 from trackers.training.tiles import cut, decode
 from trackers.training.track import read_each
 
 FRAMES_CHECKED = 20_000
-PIECE = 4
-"""Samples in one job. Whole batches on every core would take gigabytes of shared memory."""
 
 
 class Loader:
@@ -54,11 +52,12 @@ class Loader:
     def _streamed(self, batches: Generator[range], size: int) -> Generator[Clips]:
         starts = range(0, size, PIECE)
         with closing(stream(self._cutter, (batch[i : i + PIECE] for batch in batches for i in starts))) as ahead:
-            while pieces := list(itertools.islice(ahead, len(starts))):
-                shape = size, *pieces[0].tiles.shape[1:]
+            while True:
+                shape, samples = (size, *self._cutter.shape), list[Sample]()
                 tiles = torch.empty(shape, dtype=torch.uint8, pin_memory=self._device.type == "cuda")
-                np.concatenate([piece.tiles.numpy() for piece in pieces], out=tiles.numpy())
-                samples = [sample for piece in pieces for sample in piece.samples]
+                for start, (more, pixels) in zip(starts, ahead, strict=False):
+                    tiles.numpy()[start : start + PIECE] = pixels
+                    samples += more
                 yield self._clips(tiles.to(self._device, non_blocking=True), samples)
 
     def _locate(self, frame: int) -> tuple[int, int]:

@@ -1,7 +1,10 @@
-import pickle
 import shutil
+import subprocess
+import sys
+import time
 from collections import Counter
 from functools import partial
+from multiprocessing import get_all_start_methods
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from tests.trackers.training.generated import save
 from trackers.siamese.training import pick_pair
 from trackers.training import loader, readers
 from trackers.training.sampling import Sampler
-from trackers.training.streaming import Cutter
+from trackers.training.streaming import Cutter, stream
 from trackers.training.task import Framing, Schedule
 from trackers.training.tiles import boxes_in_tiles, cut
 from trackers.training.track import Track
@@ -41,11 +44,21 @@ def test_kinds_are_mixed_by_weight(data):
     assert sum(sampler.tracks[sampler.draw(n)[0]].boxes is None for n in range(60)) == 45
 
 
-def test_streamed_batches_equal_resident_ones_from_any_start(data):
-    resident, streamed = batches(data, 1e9), batches(data, 0, first=4)
+@pytest.mark.parametrize("size", [3, 30])
+def test_streamed_batches_equal_resident_ones_from_any_start(data, size):
+    resident, streamed = batches(data, 1e9, size=size), batches(data, 0, first=size, size=size)
     next(resident)
-    for _ in range(3):
-        torch.testing.assert_close(vars(next(streamed)), vars(next(resident)), rtol=0, atol=0)
+    for found in [next(streamed) for _ in range(12)]:
+        torch.testing.assert_close(vars(found), vars(next(resident)), rtol=0, atol=0)
+
+
+def test_workers_that_run_ahead_leave_the_tiles_in_use_alone(data):
+    cutter = Cutter(Sampler(data, Schedule(), 0), FRAMING)
+    jobs = [range(first, first + 4) for first in range(0, 48, 4)]
+    for job, (_, tiles) in zip(jobs, stream(cutter, jobs), strict=True):
+        time.sleep(0.05)
+        cutter.cut(job, expected := np.empty_like(tiles))
+        np.testing.assert_array_equal(tiles, expected)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])
@@ -94,6 +107,19 @@ def test_data_that_vanishes_during_a_run_is_named(damaged, monkeypatch, tmp_path
         next(made)
 
 
-def test_a_cutter_can_be_sent_to_a_worker_where_there_is_no_fork(photos, tmp_path):
-    cutter = Cutter(Sampler(readers.read([("cutouts", photos)], tmp_path), Schedule(), 0), FRAMING)
-    assert torch.equal(pickle.loads(pickle.dumps(cutter))[range(2)].tiles, cutter[range(2)].tiles)
+SCRIPT = """
+import multiprocessing, sys, torch
+from pathlib import Path
+from tests.trackers.training.test_loader import batches, readers
+multiprocessing.set_start_method(sys.argv[1])
+data = readers.read([("cutouts", Path(sys.argv[2]))], Path(sys.argv[3]))
+left_open = batches(data, 0)
+assert torch.equal(next(left_open).tiles, next(batches(data, 1e9)).tiles)
+"""
+
+
+@pytest.mark.parametrize("method", [each for each in ("fork", "spawn") if each in get_all_start_methods()])
+def test_workers_start_either_way_and_let_a_program_end_that_left_them_running(photos, tmp_path, pytestconfig, method):
+    command = [sys.executable, "-c", SCRIPT, method, photos, tmp_path]
+    ended = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True, timeout=200, check=False)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (0, False), ended.stderr
