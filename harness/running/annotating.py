@@ -1,7 +1,8 @@
 """Tracking one target through a video file, and drawing the result on a copy of it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -78,7 +79,7 @@ def track_video(video: Path, box: Floats, spec: Spec, out: Path, response: bool,
     boxes = outcome.trajectories[0].regions
     with atomic(table) as draft:
         np.savetxt(draft, boxes, "%.3f", ",")
-    with _writer(out, rate, (width, height)) as writer, progress("Drawing", length, "frames") as advance:
+    with _writer(out, rate, (width, height)) as write, progress("Drawing", length, "frames") as advance:
         for index, (frame, region) in enumerate(zip(read_video(video), boxes, strict=True)):
             canvas = np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), np.uint8)
             if response and index:
@@ -86,7 +87,7 @@ def track_video(video: Path, box: Floats, spec: Spec, out: Path, response: bool,
             if not lost(region[None]):
                 rectangle = np.clip(region, -1e6, 1e6).round().astype(int).tolist()
                 cv2.rectangle(canvas, rectangle, (0, 255, 0), max(2, height // 300))
-            writer.write(canvas)
+            write(canvas)
             advance(1)
     return table, out
 
@@ -116,13 +117,27 @@ def _survey(video: Path) -> tuple[int, int, int, float]:
 
 
 @contextmanager
-def _writer(out: Path, rate: float, size: tuple[int, int]) -> Iterator[cv2.VideoWriter]:
+def _writer(out: Path, rate: float, size: tuple[int, int]) -> Iterator[Callable[[Pixels], None]]:
+    """Yields the function that adds a BGR frame, which is encoded while the caller prepares the next."""
     with atomic(out) as draft:
         writer = cv2.VideoWriter(str(draft), cv2.VideoWriter.fourcc(*CODECS[out.suffix.lower()]), rate, size)
         if not writer.isOpened():
             raise InputError(f"Cannot write {out}. Check the folder, or try another kind, such as .avi.")
+        jobs: list[Future[None]] = []
+
+        def encode(canvas: Pixels) -> None:
+            if writer.write(canvas) is False:  # Older releases of OpenCV return nothing.
+                raise InputError(f"Cannot write {out}. Check that the disk has room.")
+
+        def write(canvas: Pixels) -> None:
+            if jobs:
+                jobs.pop().result()
+            jobs.append(encoder.submit(encode, canvas))
+
         try:
-            yield writer
+            with ThreadPoolExecutor(1) as encoder:
+                yield write
+                jobs.pop().result()
         finally:
             writer.release()
 
