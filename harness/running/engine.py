@@ -116,7 +116,7 @@ class _Engine:
         pool = ThreadPoolExecutor(self.threads, "decode")
         try:
             while waiting or opened or lanes:
-                while waiting and len(opened) < len(free) + SEQUENCES_AHEAD:
+                while waiting and len(opened) < SEQUENCES_AHEAD:
                     sequence = waiting.popleft()
                     try:
                         length, channels = len(sequence.truth), self.plan.channels
@@ -124,8 +124,9 @@ class _Engine:
                         opened.append(_Lane(sequence, reader))
                     except InputError as error:
                         yield Outcome(sequence.name, failure=Failure(0, str(error), tracker=False))
-                while free and opened:
+                if free and opened and self._has_room(lanes):
                     lanes.append(self._admit(opened.popleft(), free.pop()))
+                    continue
                 for lane in opened:
                     lane.reader.warm_up()
                 self._serve([lane for lane in lanes if not lane.outcome and lane.request.region is not None], slots)
@@ -144,6 +145,11 @@ class _Engine:
                 lane.reader.close()
             pool.shutdown(cancel_futures=True)
         return suspects
+
+    def _has_room(self, lanes: list[_Lane]) -> bool:
+        """Whether memory holds one more sequence, and those that are opened ahead, if all are like the largest."""
+        largest = max((lane.reader.least_bytes for lane in lanes), default=0)
+        return (len(lanes) + 1 + SEQUENCES_AHEAD) * largest <= self.decoder.limit
 
     def _admit(self, lane: _Lane, slot: int) -> _Lane:
         lane.slot = slot

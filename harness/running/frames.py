@@ -25,6 +25,8 @@ class Decoder(Protocol):
 
     budget: int
     """Bytes that the frames decoded ahead may take, over all sequences."""
+    limit: int
+    """Bytes that all frames may take. Where the fewest that each sequence needs pass it, some slots stay empty."""
 
     def batch(self, frame: Frame) -> int:
         """How many frames like this one are best decoded together."""
@@ -37,7 +39,7 @@ class Decoder(Protocol):
 
 
 class CpuDecoder:
-    budget = 256 << 20
+    budget, limit = 256 << 20, 2 << 30
 
     def batch(self, frame: Frame) -> int:
         return 4
@@ -125,6 +127,11 @@ class ReadAhead:
     def seconds(self) -> float:
         """Time spent decoding so far, summed over threads."""
         return sum(self._durations.copy())
+
+    @property
+    def least_bytes(self) -> int:
+        """What it holds however small its budget: the frame in use, the last one and the next."""
+        return 3 * self._frames[0].nbytes if self._frames else 0
 
     def get(self, index: int) -> Frame:
         if index not in self._held:

@@ -40,7 +40,7 @@ class GpuDecoder:
         self._device, self._stackers = torch.device(device), Stackers(threads)
         self._stream = _side_stream(self._device)
         self._smallest = {"nvjpeg": 0, "libjpeg+nvjpeg": LARGE_FRAME, "libjpeg": MAX_PIXELS + 1}[name]
-        self.budget = min(14 << 30, torch.cuda.mem_get_info(self._device)[0] // 4)
+        self.budget = self.limit = min(14 << 30, torch.cuda.mem_get_info(self._device)[0] // 4)
 
     def batch(self, frame: Frame) -> int:
         return 32 if frame.shape[0] * frame.shape[1] >= self._smallest else 8

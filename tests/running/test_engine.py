@@ -1,5 +1,7 @@
 """The engine and the protocols, on frames whose pixels say which sequence and frame they are."""
 
+import threading
+import weakref
 from functools import partial
 
 import numpy as np
@@ -10,6 +12,7 @@ from PIL import Image
 
 from harness.errors import InputError
 from harness.running.engine import Times, track
+from harness.running.frames import CpuDecoder
 from harness.running.interface import Deferred, Traits
 from harness.running.protocols import Plan
 from harness.suites.model import Footage, Sequence
@@ -76,6 +79,28 @@ def test_every_sequence_gets_its_own_boxes_longest_first(numbered, slots):
         assert (trajectory.seconds is not None) == (slots == 1)
     assert [start[0] for start in tracker.starts] == [1, 3, 0, 2]
     assert (tracker.widest, times.frames) == (min(slots, 3), sum(lengths))
+
+
+@pytest.mark.parametrize(("room", "widest"), [(200, 16), (30, 6), (1, 1)])
+def test_fewer_slots_are_filled_when_frames_are_too_large_for_the_memory(numbered, monkeypatch, room, widest):
+    living, counts = weakref.WeakValueDictionary(), []
+
+    class Tight(CpuDecoder):
+        budget = limit = room * 64 * 48 * 3
+
+        def images(self, paths):
+            frames = super().images(paths)
+            with lock:
+                living.update(zip(paths, frames, strict=True))
+                counts.append(len(living))
+            return frames
+
+    monkeypatch.setattr("harness.running.engine.make_decoder", lambda *_: Tight())
+    tracker, lock = Scripted(), threading.Lock()
+    done = outcomes(tracker, [numbered(n, 12 + n) for n in range(24)], ONE_PASS)
+    assert [len(done[f"s{n}"].trajectories[0].regions) for n in range(24)] == list(range(12, 36))
+    assert tracker.widest == widest
+    assert max(counts) <= max(room, 15)
 
 
 def test_a_reused_array_does_not_change_earlier_boxes(numbered):

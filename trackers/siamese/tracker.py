@@ -83,9 +83,9 @@ class Siamese(OneSlot):
     def response(self, slot: int) -> tuple[Floats, tuple[float, float, float, float]]:
         """The last step's upsampled response at the scale that won, and the box that it covers in the frame."""
         response, x, y, step = self._backend.response(slot)
-        upsampling, side = upsampling_matrix(len(response)).numpy(), len(response) * STRIDE * step
+        upsampling, side = upsampling_matrix(len(response)), len(response) * STRIDE * step
         area = Target(x, y, 1, side, side, side).box
-        return upsampling @ response.double().numpy() @ upsampling.T, area
+        return (upsampling @ response @ upsampling.T).double().numpy(), area
 
 
 class SiamFC(Siamese):
