@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 
 from harness.errors import InputError
 from harness.files import atomic
+from trackers import legacy
 
 FORMAT = 1
 MAX_BYTES = 8 << 30
@@ -121,12 +123,13 @@ def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 def _unpickle(path: Path) -> dict[str, Tensor]:
+    zipped = zipfile.is_zipfile(path)
     try:
-        tensors = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
+        tensors = torch.load(path, map_location="cpu", weights_only=True) if zipped else legacy.load(path)
+    except Exception as error:  # What a damaged file raises depends on where the damage is.
+        if not (zipped and isinstance(error, pickle.UnpicklingError)):
+            raise InputError(f"{path} is damaged, or is not a PyTorch file ({type(error).__name__}).") from None
         tensors = None
-    except Exception as error:  # What torch raises for a damaged file depends on where the damage is.
-        raise InputError(f"{path} is damaged, or is not a PyTorch file ({type(error).__name__}).") from None
     if isinstance(tensors, dict):
         tensors = tensors.get("net", tensors.get("state_dict", tensors))
     if not isinstance(tensors, dict) or not all(type(k) is str and isinstance(v, Tensor) for k, v in tensors.items()):
@@ -134,4 +137,6 @@ def _unpickle(path: Path) -> dict[str, Tensor]:
             f"{path} is not a plain dictionary of tensors. Other pickled objects are never loaded, since they can "
             "run code. Save the network's state_dict() alone."
         )
+    if sum(tensor.nbytes for tensor in tensors.values()) > MAX_BYTES:  # Strides of 0 take no room in the file.
+        raise InputError(f"{path} holds more than {MAX_BYTES >> 30} GB, which is the limit for a checkpoint.")
     return dict(tensors)

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import cv2
 import numpy as np
 import pytest
@@ -26,6 +28,15 @@ def test_writes_boxes_and_an_annotated_video(cli, video, tmp_path):
     cli("track", video, "--box", "60,50,40,44", "--tracker", "siamfc", "--out", "map.mp4", "--response")
     change = np.abs(np.array(list(read_video(tmp_path / "map.mp4"))) - plain)[5]
     assert change[62:82, 90:110].mean() > 5 * change[:10].mean()
+
+
+def test_a_video_that_cannot_be_written_is_an_error_and_the_boxes_are_kept(cli, video, tmp_path, monkeypatch):
+    writer = mock.Mock(fourcc=cv2.VideoWriter.fourcc)
+    writer.return_value.write.side_effect = [True] * 5 + [False]
+    monkeypatch.setattr(cv2, "VideoWriter", writer)
+    finished = cli("track", video, "--box", "60,50,40,44", "--tracker", "siamfc", "--out", "full.mp4")
+    assert (finished.returncode, "disk has room" in finished.stderr) == (2, True)
+    assert [path.name for path in tmp_path.glob("*full*")] == ["full.txt"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 import json
 import pickle
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -66,14 +68,44 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
         checkpoint.load(FORMAT_1)
 
 
-def test_a_pickle_never_runs_code(tmp_path):
+def test_a_file_of_torch_before_1_6_gives_its_tensors(tmp_path):
+    shared, kinds = torch.randn(6, 8), (torch.half, torch.bfloat16, torch.double, torch.long, torch.bool)
+    tensors = {"turned": shared.T, "part": shared[2:, 3], "count": torch.tensor(7), "none": torch.zeros(0, 3)}
+    tensors |= {"parameter": torch.nn.Parameter(shared * 2)} | {str(kind): shared.to(kind) for kind in kinds}
+    content = {"state_dict": tensors, "score": np.float64(0.5), "seen": defaultdict(list, a=[1]), "kinds": {1, 2}}
+    torch.save(content, tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(checkpoint.load(tmp_path / "a.pth").tensors, tensors, rtol=0, atol=0)
+
+
+def test_a_damaged_file_of_that_age_is_named(tmp_path):
+    torch.save({"weight": torch.ones(4, 3)}, path := tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+    whole = path.read_bytes()
+    past_its_storage = whole.replace(b"K\x04K\x03", b"K\x09K\x03")
+    for damaged in [past_its_storage, *(whole[:length] for length in range(len(whole)))]:
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"a\.pth is damaged"):
+            checkpoint.load(path)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_small_file_cannot_unfold_into_a_huge_tensor(tmp_path, zipped):
+    torch.save({"weight": torch.ones(1).expand(1 << 40)}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(InputError, match="the limit"):
+        checkpoint.load(tmp_path / "a.pth")
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_pickle_never_runs_code(tmp_path, zipped):
     class Toucher:
         def __reduce__(self):
             return Path.touch, (tmp_path / "touched",)
 
-    torch.save({"weight": torch.zeros(1), "extra": Toucher()}, tmp_path / "a.pth")
+    torch.save(
+        {"weight": torch.zeros(1), "extra": Toucher()}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped
+    )
+    (tmp_path / "c.pth").write_bytes(pickle.dumps(Toucher()))
     (tmp_path / "b.safetensors").write_bytes(pickle.dumps(Toucher()))
-    for name in ("a.pth", "b.safetensors"):
+    for name in ("a.pth", "b.safetensors", "c.pth"):
         with pytest.raises(InputError, match=name):
             checkpoint.load(tmp_path / name)
     assert not (tmp_path / "touched").exists()

@@ -9,8 +9,8 @@ import torch
 from trackers import checkpoint
 from trackers.rcft.architecture import VARIANTS
 
-# The file also pickles its training set-up. Empty classes under the same names let torch's restricted loader pass
-# over those objects; any other class or function is still refused.
+# DiMP's trainer also pickles its set-up. In a file of torch 1.6 or later, empty classes under the same names let
+# torch's restricted loader pass over those objects; any other class or function is still refused.
 _STAND_INS = [
     (type(name.partition(".")[2], (), {}), f"{package}.{name}")
     for package in ("ltr.admin", "dlframework.common.utils")

@@ -69,7 +69,7 @@ def numbered(shapes):
 def publish(tmp_path):
     """Save a file as DiMP's trainer does, with objects of classes that no longer exist when it is read."""
 
-    def save(tensors, package="ltr.admin", constructor="NetConstructor"):
+    def save(tensors, package="ltr.admin", constructor="NetConstructor", zipped=False):
         with pytest.MonkeyPatch.context() as patch:
 
             def instance(module, name, **state):
@@ -88,17 +88,17 @@ def publish(tmp_path):
                 "settings": instance("settings", "Settings", env=instance("local", "EnvironmentSettings")),
                 "stats": {"train": OrderedDict(loss=instance("stats", "AverageMeter", history=[0.5]))},
             }
-            torch.save(contents, tmp_path / "dimp50.pth", _use_new_zipfile_serialization=False)
+            torch.save(contents, tmp_path / "dimp50.pth", _use_new_zipfile_serialization=zipped)
         return tmp_path / "dimp50.pth"
 
     return save
 
 
-@pytest.mark.parametrize("package", ["ltr.admin", "dlframework.common.utils"])
-def test_the_published_file_loads_with_every_tensor_in_its_place(publish, package):
+@pytest.mark.parametrize(("package", "zipped"), [("ltr.admin", False), ("ltr.admin", True), ("older.name", False)])
+def test_the_published_file_loads_with_every_tensor_in_its_place(publish, package, zipped):
     tensors = numbered(dimp50())
     assert len(tensors) == 407
-    state = load_network("dimp50", publish(tensors, package))[0].state_dict()
+    state = load_network("dimp50", publish(tensors, package, zipped=zipped))[0].state_dict()
     for ours, theirs in {
         "backbone.layer3.5.bn3.running_var": "feature_extractor.layer3.5.bn3.running_var",
         "features.conv.weight": "classifier.feature_extractor.0.weight",
@@ -112,9 +112,9 @@ def test_the_published_file_loads_with_every_tensor_in_its_place(publish, packag
         assert state[ours].flatten()[0] == tensors[theirs].flatten()[0]
 
 
-def test_an_unknown_pickled_class_is_refused(publish):
+def test_an_unknown_pickled_class_is_refused_in_a_file_that_torch_reads(publish):
     with pytest.raises(InputError, match="never loaded"):
-        load_network("dimp50", publish(numbered(dimp50()), constructor="Other"))
+        load_network("dimp50", publish(numbered(dimp50()), constructor="Other", zipped=True))
 
 
 @pytest.mark.parametrize("change", ["drop", "reshape"])
