@@ -5,6 +5,7 @@ matrix product for each point. See Lavin and Gray, "Fast Algorithms for Convolut
 """
 
 import math
+import threading
 
 import numpy as np
 import torch
@@ -86,19 +87,26 @@ class Winograd:
 
         # The products are one grouped 1x1 convolution, for which oneDNN can keep the kernels in its own layout.
         both = torch.from_numpy(np.kron(kernel_to_points, kernel_to_points)).float()
-        kernels = (both @ layer.weight.reshape(-1, size * size).T).view(-1, inputs, 1, 1)
+        self.kernels = (both @ layer.weight.reshape(-1, size * size).T).view(-1, inputs, 1, 1)
         self.shape = 1, crops * across**2, 1, points**2 * inputs * layer.groups
         self.arguments = [0, 0], [1, 1], [1, 1], points**2 * layer.groups
-        self.kernels = torch.ops.mkldnn._reorder_convolution_weight(
-            kernels, *self.arguments, [1, self.shape[3], self.shape[1], 1]
-        )
+        self.packed_for, self.packing = 0, threading.Lock()
         self.bias = torch.zeros(points, points, self.outputs)
         self.bias[POINTS.index(1), POINTS.index(1)] = layer.bias  # Every output takes this point with weight 1.
 
     def __call__(self, images: Tensor) -> Tensor:
         tiles = self.along(self.down(images.permute(0, 2, 3, 1).flatten(0, 2))).view(self.shape).permute(0, 3, 1, 2)
         products = torch.ops.mkldnn._convolution_pointwise(
-            tiles, self.kernels, self.bias.flatten(), *self.arguments, "none", [], ""
+            tiles, self._packed(tiles), self.bias.flatten(), *self.arguments, "none", [], ""
         )
         pixels = self.up(self.back(products.permute(0, 2, 3, 1).reshape(-1, self.outputs)))
         return pixels.view(self.crops, self.side, self.side, -1).permute(0, 3, 1, 2)
+
+    def _packed(self, tiles: Tensor) -> Tensor:
+        """oneDNN's layout depends on the number of threads. Given another, it would convert it in every call."""
+        with self.packing:
+            if self.packed_for != (threads := torch.get_num_threads()):
+                plain = self.kernels.to_dense()
+                self.kernels = torch.ops.mkldnn._reorder_convolution_weight(plain, *self.arguments, list(tiles.shape))
+                self.packed_for = threads
+            return self.kernels
