@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.arrays import Floats, Pixels
+from trackers.device import keep_freed_memory
 from trackers.siamese import search, winograd
 from trackers.siamese.network import STRIDE, SiameseNetwork, correlate
 from trackers.siamese.search import SIZE_LIMITS, UPSAMPLING, Layer, Parameters, Target
@@ -49,7 +50,10 @@ class Portable:
         self, network: SiameseNetwork, parameters: Parameters, device: torch.device, dtype: torch.dtype
     ) -> None:
         self.network, self.parameters, self.device, self.dtype = network.to(device), parameters, device, dtype
-        self.slots = min(torch.get_num_threads(), MOST_SLOTS) if device.type == "cpu" else 1
+        self.slots = 1
+        if device.type == "cpu":
+            self.slots = min(torch.get_num_threads(), MOST_SLOTS)
+            keep_freed_memory()
         self.pool = ThreadPoolExecutor(self.slots, "slot")
         self.blocks: list[_Block] = []
         with _threads(1):

@@ -95,12 +95,13 @@ class Winograd:
         self.bias[POINTS.index(1), POINTS.index(1)] = layer.bias  # Every output takes this point with weight 1.
 
     def __call__(self, images: Tensor) -> Tensor:
-        tiles = self.along(self.down(images.permute(0, 2, 3, 1).flatten(0, 2))).view(self.shape).permute(0, 3, 1, 2)
-        products = torch.ops.mkldnn._convolution_pointwise(
-            tiles, self._packed(tiles), self.bias.flatten(), *self.arguments, "none", [], ""
+        # One name for every stage frees each as soon as the next is made.
+        values = self.along(self.down(images.permute(0, 2, 3, 1).flatten(0, 2))).view(self.shape).permute(0, 3, 1, 2)
+        values = torch.ops.mkldnn._convolution_pointwise(
+            values, self._packed(values), self.bias.flatten(), *self.arguments, "none", [], ""
         )
-        pixels = self.up(self.back(products.permute(0, 2, 3, 1).reshape(-1, self.outputs)))
-        return pixels.view(self.crops, self.side, self.side, -1).permute(0, 3, 1, 2)
+        values = self.back(values.permute(0, 2, 3, 1).reshape(-1, self.outputs))
+        return self.up(values).view(self.crops, self.side, self.side, -1).permute(0, 3, 1, 2)
 
     def _packed(self, tiles: Tensor) -> Tensor:
         """oneDNN's layout depends on the number of threads. Given another, it would convert it in every call."""
