@@ -121,6 +121,20 @@ def annotated_otherwise(records: Iterable[Record], suite: Suite) -> list[str]:
     ]
 
 
+def judged_otherwise(records: Iterable[Record], scoring: str, suite: Suite) -> list[str]:
+    """The sequences in which `suite` counts other frames as invalid than the `scoring` that made their records."""
+
+    def invalid(scoring: str, sequence: Sequence) -> bytes:
+        return np.isnan(metrics.overlaps(scoring, sequence.truth, Trajectory(sequence.truth))).tobytes()
+
+    stored = {record.sequence for record in records}
+    return [
+        each.name
+        for each in suite.sequences
+        if each.name in stored and invalid(scoring, each) != invalid(suite.scoring, each)
+    ]
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 

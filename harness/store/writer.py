@@ -192,8 +192,8 @@ def _changes(old: Manifest, new: Manifest, found: list[records.Record], suite: S
     if old.origin != new.origin:
         return ["it was imported" if old.origin == "imported" else "it was run here, not imported"]
     lines = differences(old.identity, new.identity)
-    if old.suite.scoring != suite.scoring:
-        lines.append(f"the scoring was {old.suite.scoring}, and is now {suite.scoring}")
+    if old.suite.scoring != suite.scoring and (changed := records.judged_otherwise(found, old.suite.scoring, suite)):
+        lines.append(f"the rules now take other frames of {listed(changed)} to be valid")
     if changed := records.annotated_otherwise(found, suite):
         lines.append(f"the annotations of {listed(changed)} have changed")
     if gone := [record.sequence for record in found if record.sequence not in suite.names]:

@@ -67,7 +67,6 @@ def test_a_run_is_partial_until_it_is_resumed_to_the_end(tmp_path):
         ({"identity": IDENTITY | {"seed": 1}}, "seed was not set, and is now 1"),
         ({"suite": making.suite({"a": making.truth(12, start=11)})}, "the annotations of a have changed"),
         ({"suite": making.suite({"x": 5})}, "no longer has a"),
-        ({"suite": dataclasses.replace(SUITE, scoring="own")}, "scoring was otb, and is now own"),
         ({"origin": "imported"}, "run here, not imported"),
     ],
 )
@@ -80,6 +79,16 @@ def test_a_change_is_named_and_nothing_is_reused_or_lost(tmp_path, change, messa
 
     assert begin(tmp_path, force=True, **change).done() == set()
     assert list(making.contents(tmp_path)) == ["toy/t/manifest.json"]
+
+
+def test_a_run_scored_by_otbs_rule_for_edges_is_resumed_only_where_that_made_no_difference(tmp_path):
+    before = making.suite({"inside": making.truth(5), "edge": making.truth(5, start=0)})
+    now = dataclasses.replace(before, scoring="own")
+    for sequence in before.sequences:
+        fill(begin(tmp_path, sequence.name, before), [sequence])
+    assert begin(tmp_path, "inside", now).done() == {"inside"}
+    with pytest.raises(InputError, match="other frames of edge"):
+        begin(tmp_path, "edge", now)
 
 
 def test_a_run_that_finished_nothing_is_neither_listed_nor_in_the_way(tmp_path):
