@@ -3,7 +3,6 @@
 import hashlib
 import json
 import pickle
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -123,7 +122,8 @@ def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 def _unpickle(path: Path) -> dict[str, Tensor]:
-    zipped = zipfile.is_zipfile(path)
+    with path.open("rb") as file:  # `is_zipfile` searches the file's end, where a tensor's bytes can fool it.
+        zipped = file.read(2) == b"PK"
     try:
         tensors = torch.load(path, map_location="cpu", weights_only=True) if zipped else legacy.load(path)
     except Exception as error:  # What a damaged file raises depends on where the damage is.

@@ -77,6 +77,12 @@ def test_a_file_of_torch_before_1_6_gives_its_tensors(tmp_path):
     torch.testing.assert_close(checkpoint.load(tmp_path / "a.pth").tensors, tensors, rtol=0, atol=0)
 
 
+def test_weights_that_happen_to_end_like_a_zip_file_are_not_taken_for_one(tmp_path):
+    tensors = {"weight": torch.tensor([*b"PK\x05\x06", *bytes(60)], dtype=torch.uint8)}
+    torch.save(tensors, tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(checkpoint.load(tmp_path / "a.pth").tensors, tensors)
+
+
 def test_a_damaged_file_of_that_age_is_named(tmp_path):
     torch.save({"weight": torch.ones(4, 3)}, path := tmp_path / "a.pth", _use_new_zipfile_serialization=False)
     whole = path.read_bytes()
