@@ -76,7 +76,12 @@ def test_every_kind_of_frame_comes_alike_in_any_batch_from_threads_and_processes
         pytest.skip("needs torchvision")
     alone = [GpuDecoder(DEVICE, name, 1).images((path,))[0] for path in paths]
     for frame, data in zip(alone, FILES.values(), strict=True):
-        assert np.abs(frame.cpu().numpy() - decode_image(data, "").astype(int)).mean() <= (10 if CUDA else 0)
+        error = np.abs(frame.cpu().numpy() - decode_image(data, "").astype(int)).mean()
+        assert error < 10 if CUDA else error == 0
+    for bad in DAMAGED:
+        with pytest.raises(InputError, match=bad):
+            GpuDecoder(DEVICE, name, 1).images((paths[0], str(tmp_path / bad)))
+    assert all(map(torch.equal, GpuDecoder(DEVICE, name, 1).images(paths * 3), alone * 3))
     orders = np.random.default_rng(0).integers(len(paths), size=(24, 12))
     with in_processes(name, paths[0]) as decoder, ThreadPoolExecutor(4) as pool:
         for bad in [*DAMAGED, "missing"]:

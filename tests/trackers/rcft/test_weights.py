@@ -94,7 +94,8 @@ def publish(tmp_path):
     return save
 
 
-@pytest.mark.parametrize(("package", "zipped"), [("ltr.admin", False), ("ltr.admin", True), ("older.name", False)])
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("package", ["ltr.admin", "dlframework.common.utils"])
 def test_the_published_file_loads_with_every_tensor_in_its_place(publish, package, zipped):
     tensors = numbered(dimp50())
     assert len(tensors) == 407

@@ -69,9 +69,11 @@ def test_the_response_does_not_depend_on_the_number_of_threads(scene, kind, prec
             for slots in ([0], [1, 0], [2, 0, 1]):
                 tracker.start(slots, [scene] * len(slots), np.tile([100.0, 70, 50, 40], (len(slots), 1)))
                 tracker.step(slots, [scene] * len(slots))
-                responses |= {tracker._backend.response(slot)[0].numpy().tobytes() for slot in slots}
-            with ThreadPoolExecutor(1) as new_thread:
-                assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == threads
+                with ThreadPoolExecutor(1) as new_thread:
+                    assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == threads
+                torch.set_num_threads(usual)  # Only for display, the response is upsampled on the caller's threads.
+                responses |= {tracker.response(slot)[0].tobytes() for slot in slots}
+                torch.set_num_threads(threads)
     finally:
         torch.set_num_threads(usual)
     assert len(responses) == 1
