@@ -26,7 +26,7 @@ from harness.running.stacks import Stack
 
 log = logging.getLogger(__name__)
 FEWEST_THREADS = 4
-"""Fewer do not queue for long enough to pay for the processes' extra copy."""
+"""With fewer there is little queueing to save, and the processes cost an extra copy."""
 WORTH_STARTING = 500
 """Frames after which the processes start. Threads do the work until they are ready, with the same pixels."""
 _MEMORY = "HARNESS_STACK_MEMORY"

@@ -88,7 +88,7 @@ class Cutter:
 class _Ring(Dataset[Piece]):
     """Places in shared memory that the workers fill in turn.
 
-    New memory for each piece, as a DataLoader would send it, costs the training process more than a GPU's step takes.
+    New memory for each piece, as a DataLoader would send it, must be mapped in by the process that feeds the GPU.
     """
 
     def __init__(self, cutter: Cutter, places: int) -> None:
