@@ -2,6 +2,7 @@
 
 import os
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -51,8 +52,19 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
         raise
 
 
+def discard_drafts(path: Path) -> None:
+    """Remove what killed processes left of their drafts of `path`. No other may be writing it now."""
+    for draft in path.parent.glob(f"{_prefix(path)}*"):
+        draft.unlink(missing_ok=True)
+
+
 def _draft(path: Path) -> Path:
-    return path.with_name(f".draft-{uuid.uuid4().hex[:12]}{path.suffix}")
+    return path.with_name(f"{_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix}")
+
+
+def _prefix(path: Path) -> str:
+    """The name itself may be too long to add to."""
+    return f".draft-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def _sync(path: Path, mode: int = os.O_RDWR) -> None:

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import torch
@@ -67,8 +67,8 @@ def _run(saver: saving.Saver, position: Position, batches: Iterator[Clips], vali
     job, processes, batch = saver.job, saver.processes, saver.task.schedule.batch
     leads, saved_step, saved_seconds = processes.rank == 0, position.step, position.seconds
     total = None if position.minutes or not position.steps else (position.steps - position.step) * batch
-    began = None
-    with _stop_requests() as requested, progress("Training", total, "samples") if leads else nullcontext() as advance:
+    began, requested = None, threading.Event()
+    with _on_stop(requested.set), progress("Training", total, "samples") if leads else nullcontext() as advance:
         while position.progress < 1:
             step, before = position.step, position.progress
             losses = _advance(saver.learner, position, batches, processes.device)
@@ -92,8 +92,8 @@ def _run(saver: saving.Saver, position: Position, batches: Iterator[Clips], vali
                 saved_step, saved_seconds = position.step, position.seconds
             if due and leads:
                 saver.save(position)
-                if validate and validating and not stop:
-                    position.history[-1]["validation"] = score = validate(job.out)
+                if validate and validating and not stop and (score := _score(validate, job.out, requested)) is not None:
+                    position.history[-1]["validation"] = score
                     log.info(f"Validation after step {position.step:,}: success AUC {score:.3f}")
                     saver.save_state(position)
             if stop:
@@ -110,6 +110,19 @@ def _advance(learner: Learner, position: Position, batches: Iterator[Clips], dev
     return {"loss": sum(means), **(dict(zip(learner.parts, means, strict=True)) if len(means) > 1 else {})}
 
 
+def _score(validate: Validate, path: Path, requested: threading.Event) -> float | None:
+    """None if a stop is requested. Validation can take hours, and the checkpoint is safe by now."""
+
+    def abandon() -> None:
+        requested.set()
+        raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt), _on_stop(abandon):
+        if not requested.is_set():
+            return validate(path)
+    return None
+
+
 def _passed(before: float, after: float, parts: int) -> bool:
     """Whether the progress reached the end of one of so many equal parts."""
     return int(before * parts) < int(after * parts)
@@ -120,13 +133,12 @@ def _finite(network: torch.nn.Module) -> bool:
 
 
 @contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C or a scheduler's SIGTERM into a request to save and stop."""
-    requested = threading.Event()
+def _on_stop(action: Callable[[], None]) -> Iterator[None]:
+    """Answer Ctrl-C, or a scheduler's SIGTERM, with `action`."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, lambda *_: requested.set()) for number in numbers}
+    handlers = {number: signal.signal(number, lambda *_: action()) for number in numbers}
     try:
-        yield requested
+        yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from harness.errors import InputError
+from harness.files import discard_drafts
 from trackers import checkpoint
 from trackers.device import hardware
 from trackers.training import history
@@ -74,11 +75,14 @@ class Saver:
         checkpoint.save(self.job.out, self.task.export(), {**self.records, "training": training}, self.job.eight_bit)
 
     def save_state(self, position: Position) -> None:
+        state, table, plot = map(self.job.beside, (STATE, ".log.csv", ".log.png"))
+        for path in (self.job.out, state, table, plot):
+            discard_drafts(path)
         tensors = {f"network/{name}": tensor for name, tensor in self.task.network.state_dict().items()}
         tensors |= {f"optimiser/{name}": tensor for name, tensor in self.learner.moments().items()}
-        checkpoint.save(self.job.beside(STATE), tensors, {**self.records, "training": vars(position)})
-        history.write_table(self.job.beside(".log.csv"), position.history)
-        history.write_plot(self.job.beside(".log.png"), position.history)
+        checkpoint.save(state, tensors, {**self.records, "training": vars(position)})
+        history.write_table(table, position.history)
+        history.write_plot(plot, position.history)
 
     def resume(self) -> Position | None:
         """Load the saved state, if asked to and there is one. A budget in the job replaces the saved one."""

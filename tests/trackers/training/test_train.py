@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from harness import store
+from harness.files import atomic
 from harness.report.provenance import training_overlap
 from harness.running.loading import Spec
 from harness.validation import THREE_STARTS, Validation
@@ -83,6 +84,27 @@ def test_resuming_equals_not_stopping(train, photos, tmp_path, monkeypatch, no_p
         whole, parts = (checkpoint.load(name + suffix).tensors for name in ("whole", "parts"))
         torch.testing.assert_close(parts, whole, rtol=0, atol=0)
     assert logged(tmp_path / "parts.log.csv", "loss") == logged(tmp_path / "whole.log.csv", "loss")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_does_not_wait_for_a_validation(videos, tmp_path, no_plots, number):
+    def validate(path):
+        signal.raise_signal(number)
+        return 0.5
+
+    job = Job("siamfc", (("folder", videos),), tmp_path / "a", TINY, steps=6, device="cpu", validations=3)
+    end = loop.train(job, validate)
+    assert end.step == checkpoint.load(job.out).training["steps"] < 6
+    assert not any("validation" in row for row in end.history)
+
+
+def test_a_run_clears_its_own_abandoned_drafts_and_no_others(train, tmp_path, no_plots):
+    writes = [atomic(tmp_path / name) for name in ("siamfrn.safetensors", "siamfrn.state", "other.safetensors")]
+    drafts = [write.__enter__() for write in writes]
+    for draft in drafts:
+        draft.write_bytes(b"half")
+    assert train("--steps", 1).returncode == 0
+    assert [draft.exists() for draft in drafts] == [False, False, True]
 
 
 def test_an_earlier_run_is_neither_replaced_nor_blended_unasked(train, photos, tmp_path, no_plots):
