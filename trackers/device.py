@@ -1,7 +1,5 @@
 """Choosing a device and a precision."""
 
-import ctypes
-import platform
 import re
 
 import torch
@@ -41,14 +39,6 @@ def choose_precision(name: str, device: torch.device) -> str:
     if name not in PRECISIONS:
         raise unknown("precision", name, ["auto", *PRECISIONS])
     return name
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing a frame's working memory back to the system, which costs up to a fifth of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        top_pad, mmap_threshold, mallopt = -2, -3, ctypes.CDLL(None).mallopt
-        mallopt(top_pad, 64 << 20)
-        mallopt(mmap_threshold, 32 << 20)  # The most that it allows.
 
 
 def hardware(device: torch.device) -> str:

@@ -1,12 +1,10 @@
 """Siamese tracking in plain torch, for the CPU and for GPUs that cannot run the Triton kernels.
 
-Each slot is computed by itself, since a GPU's libraries round differently in every batch. A CPU shares its cores out
-among the slots, which wastes less than dividing each layer among them all.
+Each slot is computed by itself, since a GPU's libraries round differently in every batch. BLAS is held to one thread,
+because it splits its sums among them, and boxes must not depend on their number.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -16,12 +14,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.arrays import Floats, Pixels
-from trackers.device import keep_freed_memory
+from trackers.cores import Cores, threads
 from trackers.siamese import search, winograd
 from trackers.siamese.network import STRIDE, SiameseNetwork, correlate
 from trackers.siamese.search import SIZE_LIMITS, UPSAMPLING, Layer, Parameters, Target
-
-MOST_SLOTS = 16
 
 
 def crop(frame: Pixels, target: Target, step: float, size: int, fill: tuple[float, ...]) -> Pixels:
@@ -32,17 +28,6 @@ def crop(frame: Pixels, target: Target, step: float, size: int, fill: tuple[floa
     return np.asarray(cv2.warpAffine(frame, to_frame, (size, size), flags=flags, borderValue=fill))
 
 
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """BLAS is held to one, because it splits its sums among threads, and boxes must not depend on their number."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 class Portable:
     frames_on = "cpu"
 
@@ -50,13 +35,10 @@ class Portable:
         self, network: SiameseNetwork, parameters: Parameters, device: torch.device, dtype: torch.dtype
     ) -> None:
         self.network, self.parameters, self.device, self.dtype = network.to(device), parameters, device, dtype
-        self.slots = 1
-        if device.type == "cpu":
-            self.slots = min(torch.get_num_threads(), MOST_SLOTS)
-            keep_freed_memory()
-        self.pool = ThreadPoolExecutor(self.slots, "slot")
+        self.cores = Cores(device)
+        self.slots = self.cores.slots
         self.blocks: list[_Block] = []
-        with _threads(1):
+        with threads(1):
             for layer in search.folded_layers(self.network):
                 self.blocks.append(_Block(layer, self.blocks[-1].side if self.blocks else network.search_size, dtype))
         cells = search.response_size(network)
@@ -70,20 +52,11 @@ class Portable:
         fill, size = tuple(cv2.mean(frame)[:3]), self.network.template_size
         image = self._batch([crop(frame, target, target.side / size, size, fill)])
         self.targets[slot] = target
-        with _threads(1):
+        with threads(1):
             self.appearances[slot] = search.embed_template(self.network, image, self.parameters.refine), fill
 
     def step(self, slots: list[int], frames: list[Pixels]) -> Floats:
-        if (together := min(len(slots), self.slots)) == 1:
-            return np.array(list(map(self._step, slots, frames)))
-        threads = torch.get_num_threads()
-
-        def with_a_share(slot: int, frame: Pixels) -> tuple[float, ...]:
-            with _threads(max(1, threads // together)):
-                return self._step(slot, frame)
-
-        with _threads(threads):  # The last count that any thread set is the default for new ones.
-            return np.array(list(self.pool.map(with_a_share, slots, frames)))
+        return np.array(self.cores.map(self._step, slots, frames))
 
     def response(self, slot: int) -> tuple[Tensor, float, float, float]:
         return self.last[slot]
@@ -93,7 +66,7 @@ class Portable:
         steps = target.side * target.growth / self.network.template_size * parameters.scales
         crops = self._batch([crop(frame, target, step, self.network.search_size, fill) for step in steps])
         features = self._embed(crops).float()
-        with _threads(1):
+        with threads(1):
             responses = correlate(template, features)[0].cpu()
             upsampled = (self.upsampling @ responses @ self.upsampling.T).numpy()
 

@@ -5,7 +5,6 @@ matrix product for each point. See Lavin and Gray, "Fast Algorithms for Convolut
 """
 
 import math
-import threading
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.arrays import Floats, Ints
+from trackers import onednn
 from trackers.siamese.search import Layer
 
 POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2, 4 / 3, -3 / 4)
@@ -23,8 +23,7 @@ READING_COST = 20
 
 def runs_on(device: torch.device, dtype: torch.dtype) -> bool:
     """It needs the precision of float32, and the x86 kernels of oneDNN and FBGEMM."""
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return device.type == "cpu" and dtype == torch.float32 and x86 and torch.backends.mkldnn.is_available()
+    return dtype == torch.float32 and onednn.runs_on(device, dtype)
 
 
 def beats_bf16(device: torch.device) -> bool:
@@ -87,27 +86,15 @@ class Winograd:
 
         # The products are one grouped 1x1 convolution, for which oneDNN can keep the kernels in its own layout.
         both = torch.from_numpy(np.kron(kernel_to_points, kernel_to_points)).float()
-        self.kernels = (both @ layer.weight.reshape(-1, size * size).T).view(-1, inputs, 1, 1)
+        kernels = (both @ layer.weight.reshape(-1, size * size).T).view(-1, inputs, 1, 1)
         self.shape = 1, crops * across**2, 1, points**2 * inputs * layer.groups
-        self.arguments = [0, 0], [1, 1], [1, 1], points**2 * layer.groups
-        self.packed_for, self.packing = 0, threading.Lock()
-        self.bias = torch.zeros(points, points, self.outputs)
-        self.bias[POINTS.index(1), POINTS.index(1)] = layer.bias  # Every output takes this point with weight 1.
+        bias = torch.zeros(points, points, self.outputs)
+        bias[POINTS.index(1), POINTS.index(1)] = layer.bias  # Every output takes this point with weight 1.
+        self.multiply = onednn.Convolution(kernels, bias.flatten(), groups=points**2 * layer.groups)
 
     def __call__(self, images: Tensor) -> Tensor:
         # One name for every stage frees each as soon as the next is made.
         values = self.along(self.down(images.permute(0, 2, 3, 1).flatten(0, 2))).view(self.shape).permute(0, 3, 1, 2)
-        values = torch.ops.mkldnn._convolution_pointwise(
-            values, self._packed(values), self.bias.flatten(), *self.arguments, "none", [], ""
-        )
+        values = self.multiply(values)
         values = self.back(values.permute(0, 2, 3, 1).reshape(-1, self.outputs))
         return self.up(values).view(self.crops, self.side, self.side, -1).permute(0, 3, 1, 2)
-
-    def _packed(self, tiles: Tensor) -> Tensor:
-        """oneDNN's layout depends on the number of threads. Given another, it would convert it in every call."""
-        with self.packing:
-            if self.packed_for != (threads := torch.get_num_threads()):
-                plain = self.kernels.to_dense()
-                self.kernels = torch.ops.mkldnn._reorder_convolution_weight(plain, *self.arguments, list(tiles.shape))
-                self.packed_for = threads
-            return self.kernels
