@@ -38,8 +38,9 @@ class Validation:
         parts = {part.name: part for parts in self.parts.values() for part in parts}
         scoring = "own" if self.suite.scoring == "own" else "otb"
         tallies, frames = {}, sum(len(part.truth) for part in parts.values())
+        tracker = loading.build(replace(spec, suite=self.suite.name))
         with progress("Validating", frames, "frames") as advance:
-            for outcome in engine.track(loading.build(spec), parts.values(), Plan("one-pass"), on_frames=advance):
+            for outcome in engine.track(tracker, parts.values(), Plan("one-pass"), on_frames=advance):
                 if outcome.failure:
                     error = TrackerError if outcome.failure.tracker else InputError
                     raise error(f"Validation failed on {outcome.sequence}. {outcome.failure.message}")

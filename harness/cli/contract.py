@@ -23,8 +23,9 @@ def command(
     from harness.running import contract, loading
     from harness.running.importing import anchored
 
-    spec = loading.Spec(anchored(tracker), parse_settings(settings), weights, device, image)
-    sequences = list(suites.select(suites.load(suite, data), available=True))
+    loaded = suites.load(suite, data)
+    spec = loading.Spec(anchored(tracker), parse_settings(settings), weights, device, image, loaded.name)
+    sequences = list(suites.select(loaded, available=True))
     with loading.contained():
         findings = list(contract.check(lambda: loading.build(spec), sequences))
     for finding in findings:

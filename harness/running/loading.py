@@ -152,10 +152,13 @@ def parameters_of(factory: Callable[..., Any]) -> Mapping[str, inspect.Parameter
 
 def _arguments(factory: Callable[..., Any], spec: Spec, implied: Mapping[str, Any]) -> dict[str, Any]:
     """What to call `factory` with, checked against its signature."""
-    arguments = {**getattr(factory, "suite_options", {}).get(spec.suite, {}), **spec.arguments, **implied}
     parameters = parameters_of(factory).values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    for_suite = factory.suite_options(spec.suite) if spec.suite and hasattr(factory, "suite_options") else {}
+    # A user's subclass inherits these, but its constructor may not take them.
+    arguments = {key: value for key, value in for_suite.items() if takes_any or key in named}
+    arguments |= {**spec.arguments, **implied}
     if spec.device and "device" not in named and (implied or not takes_any):
         if spec.device not in ("cpu", "cuda"):
             raise InputError(f"{spec.tracker} takes no device. Use --device cpu, or set CUDA_VISIBLE_DEVICES.")

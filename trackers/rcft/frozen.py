@@ -1,7 +1,7 @@
 """The network as tracking uses it: norms folded, convolutions in low precision, and a frame's work in three calls.
 
-The first axis of every tensor is the stream: one for colour or thermal, and two for both. Shapes never depend on
-values and nothing is read back, so each call can be recorded as a CUDA graph.
+The first axis of every tensor is the stream: one for colour or thermal, and two for both. On a GPU, shapes never
+depend on values and nothing is read back, so each call can be recorded as a CUDA graph.
 """
 
 import itertools
@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fusion
 
+from trackers import onednn
+from trackers.cores import Cores
 from trackers.rcft.classifier import correlate
 from trackers.rcft.network import Network
 
@@ -31,15 +33,28 @@ def freeze(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
     heads = [module for name, module in network.iou.named_children() if name.startswith("conv")]
     for module in (network.backbone, network.features, *heads):
         module.to(dtype)
-    return network.to(device, memory_format=torch.channels_last).requires_grad_(False)  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last).requires_grad_(False)  # type: ignore[call-overload]
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Conv2d) and onednn.runs_on(device, layer.weight.dtype):
+            geometry: Any = layer.stride, layer.padding
+            network.set_submodule(name, onednn.Convolution(layer.weight, layer.bias, *geometry))
+        elif isinstance(layer, nn.Linear) and name.startswith("iou.fc") and onednn.runs_on(device, torch.float32):
+            network.set_submodule(name, onednn.Linear(layer.weight, layer.bias))
+    return network
 
 
-def study(network: Network, views: Tensor, box: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+def study(network: Network, views: Tensor, box: Tensor, cores: Cores) -> tuple[Tensor, Tensor, Tensor | None]:
     """The features of (streams, n, 3, S, S) views, then the first one's IoU modulation and its fusion template."""
-    streams, count = views.shape[:2]
-    layer2, layer3 = network.backbone(views.flatten(0, 1))
-    features = network.features(layer3).unflatten(0, (streams, count))
-    modulation = network.iou.modulation(layer2[::count], layer3[::count], box.expand(streams, 1, 4))
+
+    def describe(part: Tensor) -> tuple[Tensor, ...]:
+        layer2, layer3 = network.backbone(part.flatten(0, 1))
+        count = part.shape[1]
+        return network.features(layer3).unflatten(0, (-1, count)), layer2[::count], layer3[::count]
+
+    # A CPU takes the views one by one, on all its cores, since the other sequences wait for this one to start.
+    parts, layer2, layer3 = zip(*cores.map(describe, views.split(1, 1) if views.is_cpu else [views]), strict=True)
+    features = torch.cat(parts, 1)
+    modulation = network.iou.modulation(layer2[0], layer3[0], box.expand(len(views), 1, 4))
     return features, modulation, None if network.fusion is None else network.fusion.remember(features[:, 0])
 
 

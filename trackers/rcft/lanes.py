@@ -5,7 +5,8 @@ own, on which it replays its own graphs at a batch size of one, while the GPU ov
 """
 
 import contextlib
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -37,6 +38,18 @@ class Lane:
     def recorded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """A faster `function`, to be called on this lane. It must take tensors of fixed shapes and change none."""
         return function if self.stream is None else _Graph(function, self.stream)
+
+
+def take_turns(lanes: list[Lane], works: list[Iterator[bool]]) -> None:
+    """Finish each lane's work, which yields wherever it would wait. One decides while the device works for the rest."""
+    turns = deque(zip(lanes, works, strict=True))
+    for lane in lanes:
+        lane.follow()
+    while turns:
+        lane, work = turns.popleft()
+        with lane.current():
+            if next(work, False):
+                turns.append((lane, work))
 
 
 class _Graph:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.arrays import Floats
+from trackers.cores import Cores
 from trackers.rcft import first_frame, frozen
 from trackers.rcft.classifier import CHANNELS, STRIDE
 from trackers.rcft.crops import Crop, centred_box, upload
@@ -25,8 +26,8 @@ ELONGATION = 6
 class Follower:
     """Follows one target at a time. Tensors stay on the device; decisions are made on the host, from small arrays."""
 
-    def __init__(self, network: Network, parameters: Parameters, streams: int) -> None:
-        self.network, self.parameters = network, parameters
+    def __init__(self, network: Network, parameters: Parameters, streams: int, cores: Cores) -> None:
+        self.network, self.parameters, self.cores = network, parameters, cores
         self.device = network.optimizer.label.device
         self.lane = Lane(self.device, parameters.graphs)
         self._look = self.lane.recorded(partial(frozen.look, network))
@@ -51,7 +52,8 @@ class Follower:
         # This large batch runs off the lane, so that all lanes share its working memory.
         self.lane.finish()
         views, boxes = first_frame.views(frame, self.centre, self.size, self.parameters, random)
-        features, self.modulation, self.template = frozen.study(self.network, views, upload(boxes[0], self.device))
+        box_in_view = upload(boxes[0], self.device)
+        features, self.modulation, self.template = frozen.study(self.network, views, box_in_view, self.cores)
         features, boxes = first_frame.with_dropouts(features, boxes, self.parameters.dropouts, random)
         self.filters = self.network.initializer(features, upload([boxes] * len(features), self.device))
         self.memory.reset(features, boxes)
@@ -99,6 +101,8 @@ class Follower:
         return centre.clip(-0.3 * self.size, np.array(frame.shape[1::-1]) + 0.3 * self.size)
 
     def _optimise(self, iterations: int) -> None:
-        boxes, weights = upload(self.memory.boxes, self.device), upload(self.memory.weights, self.device)
+        # Empty places weigh nothing. A GPU takes them all the same, since its graph has fixed shapes.
+        places = slice(self.memory.used if self.device.type == "cpu" else None)
+        boxes, weights = (upload(each[places], self.device) for each in (self.memory.boxes, self.memory.weights))
         for _ in range(iterations):
-            self.filters = self._learn(self.filters, self.memory.features, boxes, weights)
+            self.filters = self._learn(self.filters, self.memory.features[:, places], boxes, weights)

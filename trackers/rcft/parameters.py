@@ -17,6 +17,7 @@ class Parameters:
     preset: str = "default"
     precision: str = "auto"
     graphs: bool = True
+    threads: int = 0
 
     crop_size: int = 288
     search_factor: float = 5.0
@@ -59,6 +60,7 @@ class Parameters:
 
 
 _RANGES = {
+    "threads": (0, 1024),
     "crop_size": (64, 1024),
     "search_factor": (1, 20),
     "expansion": (1, 4),
@@ -110,6 +112,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dropouts": 3,
     },
 }
+SUITE_PRESETS = {"vot2017": "vot2018", "vot2018": "vot2018", "vot2019": "vot2019", "vot-rgbt2019": "vot2019"}
 
 
 def choose(stored: Mapping[str, Any], options: Mapping[str, Any]) -> Parameters:

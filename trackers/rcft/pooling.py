@@ -15,9 +15,18 @@ def precise_pool(features: Tensor, boxes: Tensor, bins: int, stride: int) -> Ten
     count, channels, _, cells = features.shape
     with torch.autocast(features.device.type, enabled=False):
         across, down = _BinWeights.apply(boxes / stride, bins, cells).unbind(2)
+        if features.is_cpu:  # Boxes cover little of the map, but a GPU would have to be asked where.
+            x, y = _reach(across), _reach(down)
+            across, down, features = across[..., x], down[..., y], features[..., y, x]
         rows = down.flatten(1, 2) @ features.permute(0, 2, 3, 1).to(boxes.dtype).flatten(2)
-        pooled = across[:, :, None] @ rows.view(count, -1, bins, cells, channels)
+        pooled = across[:, :, None] @ rows.view(count, -1, bins, across.shape[-1], channels)
     return pooled.permute(0, 1, 4, 2, 3)
+
+
+def _reach(weights: Tensor) -> slice:
+    """The cells, on the last axis, from the first to the last that has any weight. All of them, if none has."""
+    used = weights.flatten(0, 2).any(0).tolist()
+    return slice(used.index(True), len(used) - used[::-1].index(True)) if any(used) else slice(None)
 
 
 class _BinWeights(torch.autograd.Function):

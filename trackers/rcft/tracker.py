@@ -1,9 +1,9 @@
 """RCFT and DiMP50 behind the harness's tracker interface."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,13 +12,15 @@ from torch import Tensor
 from harness.arrays import Floats
 from harness.errors import InputError
 from harness.running.interface import Frame, Traits
+from trackers.cores import Cores
 from trackers.device import PRECISIONS, choose_device, choose_precision, hardware
 from trackers.plain import OneSlot
 from trackers.rcft.classifier import CHANNELS, STRIDE
 from trackers.rcft.crops import upright_box
 from trackers.rcft.frozen import freeze
+from trackers.rcft.lanes import take_turns
 from trackers.rcft.online import Follower
-from trackers.rcft.parameters import choose
+from trackers.rcft.parameters import SUITE_PRESETS, choose
 from trackers.rcft.weights import load_network
 
 GPU_SLOTS = 16
@@ -29,12 +31,6 @@ LANE_BYTES = 250 << 20
 class RCFT(OneSlot):
     """Any of the paper's variants, as the checkpoint says. `options` are fields of `Parameters`."""
 
-    suite_options: ClassVar[dict[str, dict[str, Any]]] = {
-        "vot2017": {"preset": "vot2018"},
-        "vot2018": {"preset": "vot2018"},
-        "vot2019": {"preset": "vot2019"},
-        "vot-rgbt2019": {"preset": "vot2019"},
-    }
     _weights_name = "rcft"
 
     def __init__(self, weights: Path | str | None = None, device: str | None = None, **options: Any) -> None:
@@ -43,6 +39,10 @@ class RCFT(OneSlot):
         self.parameters = choose(checkpoint.recipe.get("tracking", {}), options)
         precision = choose_precision(self.parameters.precision, self.device)
         self.network = freeze(network, self.device, PRECISIONS[precision])
+        # Sums round differently when more threads share them, and the online filter amplifies that. So the number
+        # for each sequence is part of the identity, and never depends on how many others are running.
+        threads = self.parameters.threads or torch.get_num_threads()
+        self._cores = Cores(self.device, threads)
         self._generators: dict[int, np.random.Generator] = defaultdict(lambda: np.random.default_rng(0))
         self._built: dict[tuple[int, int], Follower] = {}
         self._followers: dict[int, Follower] = {}
@@ -56,8 +56,7 @@ class RCFT(OneSlot):
                 **asdict(self.parameters),
                 "device": self.device.type,
                 "precision": precision,
-                # Sums round differently when more threads share them, and the online filter amplifies that.
-                **({"threads": torch.get_num_threads()} if self.device.type == "cpu" else {}),
+                "threads": threads if self.device.type == "cpu" else 0,
             },
             provenance={
                 "hardware": hardware(self.device),
@@ -65,6 +64,11 @@ class RCFT(OneSlot):
                 "trained_on": checkpoint.trained_on,
             },
         )
+
+    @staticmethod
+    def suite_options(suite: str) -> dict[str, Any]:
+        """The defaults for a run on a suite, which has sequences enough for a CPU to follow one on each core."""
+        return {"threads": 1} | ({"preset": SUITE_PRESETS[suite]} if suite in SUITE_PRESETS else {})
 
     def seed(self, slot: int, value: int) -> None:
         """Restart a slot's random numbers."""
@@ -78,23 +82,21 @@ class RCFT(OneSlot):
                 raise InputError(f"Cannot start from {region.tolist()}: expected finite numbers.")
             streams = frame.shape[2] // 3
             if (slot, streams) not in self._built:
-                self._built[slot, streams] = Follower(self.network, self.parameters, streams)
+                self._built[slot, streams] = Follower(self.network, self.parameters, streams, self._cores)
             self._followers[slot] = self._built[slot, streams]
-            self._followers[slot].start(self._tensor(frame), upright_box(region), self._generators[slot])
+            with self._cores.alone():
+                self._followers[slot].start(self._tensor(frame), upright_box(region), self._generators[slot])
 
     @torch.inference_mode(False)
     def step(self, slots: list[int], frames: list[Frame]) -> Floats:
-        """Each slot's next box, as (n, 4). The slots take turns: one decides while the device works for the others."""
+        """Each slot's next box, as (n, 4)."""
         followers = [self._followers[slot] for slot in slots]
         tensors = [self._tensor(frame) for frame in frames]
-        turns = deque((each.lane, each.step(frame)) for each, frame in zip(followers, tensors, strict=True))
-        for follower in followers:
-            follower.lane.follow()
-        while turns:
-            lane, work = turns.popleft()
-            with lane.current():
-                if next(work, False):
-                    turns.append((lane, work))
+        steps = [follower.step(frame) for follower, frame in zip(followers, tensors, strict=True)]
+        if self.device.type == "cpu":
+            self._cores.map(list, steps)
+        else:
+            take_turns([follower.lane for follower in followers], steps)
         return np.array([follower.box for follower in followers])
 
     def response(self, slot: int) -> tuple[Floats, Floats]:
@@ -105,9 +107,9 @@ class RCFT(OneSlot):
         return (frame if isinstance(frame, Tensor) else torch.from_numpy(np.array(frame))).to(self.device)
 
     def _default_slots(self) -> int:
-        """As many as fit in half the free memory, were each to have two streams."""
+        """On a GPU, as many as fit in half the free memory, were each to have two streams."""
         if self.device.type != "cuda" or not self.parameters.graphs:
-            return 1
+            return self._cores.slots
         side = self.parameters.crop_size
         each = LANE_BYTES * (side / 288) ** 2 + 4 * CHANNELS * self.parameters.memory * (side // STRIDE) ** 2
         return int(np.clip(torch.cuda.mem_get_info(self.device)[0] / 2 / (2 * each), 1, GPU_SLOTS))

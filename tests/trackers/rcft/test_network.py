@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -5,6 +6,7 @@ import torch
 from torch import nn
 
 from harness.errors import InputError
+from trackers.cores import Cores
 from trackers.rcft import frozen
 from trackers.rcft.architecture import VARIANTS, Architecture
 from trackers.rcft.bfn_rep import BranchedConv
@@ -56,7 +58,7 @@ def test_merging_and_freezing_keep_what_was_trained():
     views, crop, boxes = 255 * torch.rand(1, 2, 3, 64, 64), 255 * torch.rand(1, 3, 64, 64), 15 + 10 * torch.rand(2, 4)
 
     def track(network):
-        features, modulation, template = frozen.study(network, views, boxes[0])
+        features, modulation, template = frozen.study(network, views, boxes[0], Cores(torch.device("cpu"), 1))
         filters = frozen.learn(network, network.initializer(features, boxes[None]), features, boxes, torch.ones(2))
         scores, _, fine, coarse = frozen.look(network, crop, filters, template)
         return scores, frozen.refine(network, 2, fine, coarse, modulation, boxes)
@@ -64,6 +66,18 @@ def test_merging_and_freezing_keep_what_was_trained():
     fast = frozen.freeze(network.merged(), torch.device("cpu"), torch.float32)
     assert count(fast, nn.BatchNorm2d | nn.BatchNorm1d | BranchedConv) == 0
     torch.testing.assert_close(track(fast), track(network.eval().requires_grad_(False)), atol=1e-4, rtol=1e-3)
+
+
+def test_off_the_cpu_nothing_is_read_back_that_a_graph_could_not_record(monkeypatch):
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # It does not know this device.
+    with torch.device("meta") as device:  # Its tensors have shapes, but no values to read.
+        network = frozen.freeze(Network(Architecture()).eval(), device, torch.float32)
+        views, boxes, weights = torch.empty(2, 3, 3, 64, 64), torch.empty(3, 4), torch.empty(3)
+    features, modulation, template = frozen.study(network, views, boxes[0], Cores(device, 1))
+    filters = frozen.learn(network, network.initializer(features, boxes.expand(2, 3, 4)), features, boxes, weights)
+    scores, _, fine, coarse = frozen.look(network, views[:, 0], filters, template)
+    refined = frozen.refine(network, 1, fine, coarse, modulation, boxes)
+    assert (features.shape, scores.shape, refined.shape) == ((2, 3, 512, 4, 4), (5, 5), (3, 5))
 
 
 def test_refinement_climbs_the_gradient_scaled_by_the_box():

@@ -26,10 +26,17 @@ def test_pooling_equals_numerical_integration(bins):
         np.testing.assert_allclose(pooled[image, box, channel], expected, atol=2e-4)
 
 
-def test_pooling_passes_gradcheck():
+@pytest.mark.parametrize("chosen", [BOXES, BOXES[:1], BOXES[2:3]])
+def test_pooling_passes_gradcheck(chosen):
     features = torch.randn(1, 2, 7, 7, dtype=torch.double, requires_grad=True)
-    boxes = torch.tensor([BOXES], dtype=torch.double, requires_grad=True)
+    boxes = torch.tensor([chosen], dtype=torch.double, requires_grad=True)
     assert torch.autograd.gradcheck(lambda *inputs: precise_pool(*inputs, 3, 8), (features, boxes))
+
+
+@pytest.mark.parametrize("box", [*BOXES, [900, 900, 20, 20], [16, 8, 8, 24]])
+def test_a_box_alone_pools_as_it_does_beside_one_that_covers_the_map(box):
+    features, boxes = torch.randn(1, 2, 7, 7), torch.tensor([[box, BOXES[3]]])
+    torch.testing.assert_close(precise_pool(features, boxes[:, :1], 3, 8), precise_pool(features, boxes, 3, 8)[:, :1])
 
 
 def test_an_empty_box_gives_zeros_and_no_gradient():

@@ -7,7 +7,9 @@ import torch
 
 from harness.errors import InputError
 from harness.running.loading import Spec, build
+from trackers.cores import threads
 from trackers.rcft import online
+from trackers.rcft.lanes import Lane, take_turns
 from trackers.rcft.locating import Verdict
 from trackers.rcft.parameters import choose
 from trackers.rcft.tracker import RCFT
@@ -58,6 +60,47 @@ def test_a_trajectory_depends_on_its_seed_but_not_on_its_batch_or_its_slots_past
     np.testing.assert_equal(lockstep(tracker, [0], clips[2:], [7]), together[2:])
     np.testing.assert_equal(lockstep(tracker, [40, 2], clips[:2], [5, 6]), together[:2])
     assert not np.array_equal(lockstep(tracker, [0], clips[:1], [6]), together[:1])
+
+
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_a_run_on_a_cpu_takes_a_slot_for_each_core_and_gives_the_same_boxes_on_any_number(rcft_weights, precision):
+    spec = Spec("rcft", BUSY | {"precision": precision, "crop_size": 224}, rcft_weights, "cpu", suite="otb100")
+    clips, outcomes = [clip(0, 3), clip(1, 3)], []
+    for count in (1, 3):
+        with threads(count):
+            tracker = build(spec)
+            assert tracker.traits.slots == count
+            outcomes.append((tracker.traits.identity, lockstep(tracker, [0, 1], clips, [5, 6])))
+            assert torch.get_num_threads() == count
+    np.testing.assert_equal(*outcomes)
+
+
+def test_a_lone_stream_takes_every_core_and_says_so_in_its_identity(rcft_weights):
+    with threads(6):
+        alone, in_pairs = (build(Spec("rcft", given, rcft_weights, "cpu")).traits for given in ({}, {"threads": 2}))
+    assert (alone.slots, alone.identity["threads"], in_pairs.slots, in_pairs.identity["threads"]) == (1, 6, 3, 2)
+
+
+class Subclass(RCFT):
+    def __init__(self, weights):
+        super().__init__(weights, "cpu", period=7)
+
+
+def test_a_subclass_need_not_take_the_options_of_a_suite(rcft_weights):
+    assert build(Spec(f"{__name__}:Subclass", weights=rcft_weights, suite="otb100")).parameters.period == 7
+
+
+def test_lanes_take_turns_until_each_has_finished():
+    done = []
+
+    def work(name, waits):
+        for _ in range(waits):
+            done.append(name)
+            yield True
+        done.append(name.upper())
+
+    take_turns([Lane(torch.device("cpu"), True) for _ in range(3)], [work("a", 2), work("b", 0), work("c", 1)])
+    assert "".join(done) == "aBcaCA"
 
 
 @cuda
