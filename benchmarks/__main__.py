@@ -4,7 +4,7 @@ import importlib
 
 from benchmarks.common import main
 
-TOPICS = ("tracking", "rcft", "plain_trackers", "training", "scoring", "report")
+TOPICS = ("tracking", "rcft", "plain_trackers", "training", "scoring", "report", "commands")
 
 if __name__ == "__main__":
     main(lambda data: (row for topic in TOPICS for row in importlib.import_module(f"benchmarks.{topic}").measure(data)))

@@ -1,6 +1,9 @@
-"""What every benchmark yields, and how it is printed."""
+"""What every benchmark yields, and how it is timed and printed."""
 
 import argparse
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +34,24 @@ def show(rows: Iterable[Row]) -> None:
     print("| Work | Ours | Baseline | Unit | Gain | Note |\n|---|--:|--:|---|--:|---|")
     for row in rows:
         print(row, flush=True)
+
+
+def best(work: Callable[[], object]) -> float:
+    """The fewest seconds of three calls, after one that loads libraries and compiles."""
+    seconds = []
+    for _ in range(4):
+        began = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - began)
+    return min(seconds[1:])
+
+
+def command(*arguments: object, status: int = 0) -> float:
+    """Seconds for `python -m harness`, with Python's start-up."""
+    began = time.perf_counter()
+    done = subprocess.run([sys.executable, "-m", "harness", *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return time.perf_counter() - began
 
 
 def parser(description: str | None = None) -> argparse.ArgumentParser:

@@ -29,12 +29,11 @@ def one_stream(tracker: RCFT, sequences: tuple[Sequence, ...]) -> float:
 
 
 def measure(data: Path, weights: Path | None = None, share: float = 0.25) -> Iterator[Row]:
-    """Sequences are `share` as long as OTB100's. The plain loop and the single stream take the first few."""
-    few = looped(data, "otb100", share if CUDA else 0.02, 4 if CUDA else 2).sequences
+    """Sequences are `share` as long as OTB100's. A CPU takes the first 12, and the single streams the first 4."""
+    few = looped(data, "otb100", share, 4).sequences
     unoptimised = RCFT(weights, precision="fp32", graphs=False)
-    if CUDA:
-        rate, note = apart(product, data, "rcft", "otb100", share, weights=weights)
-        yield Row("rcft in lockstep, OTB100's sequences", rate, plain(unoptimised, few), "frames/s", note)
+    rate, note = apart(product, data, "rcft", "otb100", share, count=None if CUDA else 12, weights=weights)
+    yield Row("rcft in lockstep, OTB100's sequences", rate, plain(unoptimised, few), "frames/s", note)
     rate, baseline = (one_stream(tracker, few) for tracker in (RCFT(weights), unoptimised))
     yield Row("rcft, one stream through init and update", rate, baseline, "frames/s")
 

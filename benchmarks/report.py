@@ -1,14 +1,11 @@
 """The `report` command: every published suite, nothing changed, and ten times the trackers."""
 
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import Row, main
+from benchmarks.common import Row, command, main
 from harness import suites
 from harness.store.importing import import_results
 
@@ -17,10 +14,7 @@ RELEASES = "ATOM", "CFNet", "DSST", "ECO", "KCF", "MEEM", "SAMF", "SRDCF", "Siam
 
 def _report(results: Path, out: Path, *options: str) -> tuple[float, float]:
     """Seconds for the whole command, and megabytes of the site."""
-    command = [sys.executable, "-m", "harness", "report", "--results", str(results), "--out", str(out), *options]
-    began = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    seconds = time.perf_counter() - began
+    seconds = command("report", "--results", results, "--out", out, *options)
     return seconds, sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
 
 

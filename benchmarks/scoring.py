@@ -7,11 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import common
-from benchmarks.common import Row
+from benchmarks.common import Row, best
 from harness import store, suites
 from harness.metrics import Scores
 from harness.store import records
@@ -33,15 +33,6 @@ def measure(data: Path) -> Iterator[Row]:
         yield from _lasot(data, Path(folder, "lasot"))
 
 
-def _best(work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(4):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds[1:])
-
-
 def _ours(title: str, name: str, annotations: Path, release: Path, baseline: float, peer: str) -> Iterator[Row]:
     def score() -> None:
         suite = suites.load(name, annotations)
@@ -56,10 +47,10 @@ def _ours(title: str, name: str, annotations: Path, release: Path, baseline: flo
         import_results(release, suites.load(name, annotations), results).run().scores().metrics()
         return results
 
-    yield Row(f"{title}: read and score", _best(score), baseline, "s", peer)
-    yield Row(f"{title}: `import`, which also stores the run", _best(keep), baseline, "s", peer)
+    yield Row(f"{title}: read and score", best(score), baseline, "s", peer)
+    yield Row(f"{title}: `import`, which also stores the run", best(keep), baseline, "s", peer)
     results = keep()
-    yield Row(f"{title}: `score` of the stored run", _best(lambda: store.score_runs(results)), baseline, "s", peer)
+    yield Row(f"{title}: `score` of the stored run", best(lambda: store.score_runs(results)), baseline, "s", peer)
 
 
 def _otb(data: Path, scratch: Path) -> Iterator[Row]:
@@ -70,7 +61,7 @@ def _otb(data: Path, scratch: Path) -> Iterator[Row]:
     dataset = peers.got10k_otb(suite, scratch / "dataset")
 
     def report(plots: bool) -> float:
-        return _best(lambda: peers.got10k_otb_report(dataset, release.parent, run.name, scratch / "reports", plots))
+        return best(lambda: peers.got10k_otb_report(dataset, release.parent, run.name, scratch / "reports", plots))
 
     peer = f"got10k's report on 99 targets; {report(plots=False):.2f} s without its two plots"
     yield from _ours("OTB100", "otb100", annotations, release, report(plots=True), peer)
@@ -82,7 +73,7 @@ def _vot(data: Path, scratch: Path) -> Iterator[Row]:
     workspace = peers.vot_workspace(suite, scratch / "workspace")
     run = import_results(data / "published/vot2018/SiamFC", suite, scratch / "results").run()
     release = export_run(run, "vot", workspace / "results")
-    baseline = _best(lambda: peers.vot_analysis(workspace, run.name))
+    baseline = best(lambda: peers.vot_analysis(workspace, run.name))
     yield from _ours("VOT2018, 3 repetitions", "vot2018", annotations, release, baseline, "vot-toolkit's analysis")
 
 

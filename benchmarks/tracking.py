@@ -24,7 +24,9 @@ from benchmarks.common import Row, parser, show
 from benchmarks.looped import looped
 from harness import suites
 from harness.arrays import Floats, Pixels
+from harness.running.answers import as_regions
 from harness.running.decoding import read_image
+from harness.running.interface import traits_of
 from harness.running.loading import Spec, build
 from harness.running.options import Options
 from harness.running.runs import execute
@@ -112,6 +114,20 @@ def one_stream(data: Path, name: str, ours: bool) -> float:
     return stream_rate(loop, clips)
 
 
+def step_alone(data: Path, name: str) -> tuple[float, str]:
+    """Frames a second with every slot full, on a frame that is already on the device."""
+    sequence, subject = suites.load("otb", data / "otb").sequences[0], build(Spec(name))
+    traits, image = traits_of(subject), read_image(sequence.footage().images[0])
+    slots = list(range(traits.slots))
+    frames = [image if traits.device == "cpu" else torch.tensor(image, device=traits.device)] * len(slots)
+    subject.start(slots, frames, sequence.truth[[0] * len(slots)])
+    for steps in (3, 100):  # The first round compiles and records.
+        began = time.perf_counter()
+        for answer in [subject.step(slots, frames) for _ in range(steps)]:
+            as_regions(answer, len(slots))
+    return steps * len(slots) / (time.perf_counter() - began), f"{len(slots)} slots"
+
+
 def compilation(data: Path) -> Iterator[Row]:
     for name in ("siamfrn", "siamfc") if CUDA else ():
         rate, note = apart(product, data, name, "otb100", 0)
@@ -148,6 +164,12 @@ def streams(data: Path) -> Iterator[Row]:
         yield Row(f"{name}, one stream through init and update", *rates, "frames/s")
 
 
+def ceilings(data: Path) -> Iterator[Row]:
+    for name in ("siamfrn", "siamfc"):
+        rate, note = apart(step_alone, data, name)
+        yield Row(f"{name}, the step alone", rate, None, "frames/s", note)
+
+
 def memory(data: Path) -> Iterator[Row]:
     """With a tracker that does nothing, so that all the memory is the harness's."""
     for share in (1, 10):
@@ -162,6 +184,7 @@ def measure(data: Path, parts: list[str] | None = None, lasot_share: float = 1) 
         "lasot": large_frames(data, lasot_share),
         "supervised": supervised(data),
         "streams": streams(data),
+        "ceilings": ceilings(data),
         "memory": memory(data),
     }
     return itertools.chain.from_iterable(table[part] for part in parts or table)
@@ -169,7 +192,7 @@ def measure(data: Path, parts: list[str] | None = None, lasot_share: float = 1) 
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--parts", nargs="+", help="compilation, otb, lasot, supervised, streams, memory")
+    options.add_argument("--parts", nargs="+", help="compilation, otb, lasot, supervised, streams, ceilings, memory")
     options.add_argument("--lasot-share", type=float, default=1, help="shorten LaSOT's sequences to this share")
     given = options.parse_args()
     show(measure(given.data.resolve(), given.parts, given.lasot_share))

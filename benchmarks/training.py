@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -97,6 +98,12 @@ def plain_rate(name: str, folder: Path, batch: int, warm_up: int, steps: int) ->
     return batch * steps / (ends[-1] - ends[warm_up - 1])
 
 
+def product_rate(job: Job, batch: int) -> float:
+    """Through what `train` calls, after the first row of its log."""
+    first, *_, last = train(job).history
+    return batch * (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+
+
 def loading(name: str, folder: Path, batch: int = 32, steps: int = 20) -> Row:
     """The loaders alone, with no network. Their rates are the most that a GPU beside these cores could train at."""
     data, task = readers.read([("folder", folder)], folder), build(name, {}, torch.device("cpu"))
@@ -121,14 +128,13 @@ def measure(data: Path) -> Iterator[Row]:
         enlarge(data / "train" / "davis", folder)
         size = np.mean([path.stat().st_size for path in folder.glob("*/*.jpg")])
         yield loading("siamfrn", folder)
+        note = f"batch {batch}; 720p and 1080p JPEG files of {size / 1000:.0f} kB; {cores()} cores"
         for name in ARCHITECTURES:
-            job = Job(
-                name, (("folder", folder),), Path(scratch) / name, {"batch": batch}, warm_up + 2 * steps, resident_gb=0
-            )
-            rows = train(job).history
-            ours = batch * (rows[-1]["step"] - rows[0]["step"]) / (rows[-1]["seconds"] - rows[0]["seconds"])
-            note = f"batch {batch}; 720p and 1080p JPEG files of {size / 1000:.0f} kB; {cores()} cores"
+            job = Job(name, (("folder", folder),), Path(scratch) / name, {"batch": batch}, warm_up + 2 * steps)
+            ours = product_rate(replace(job, resident_gb=0), batch)
             yield Row(f"Train {name}", ours, plain_rate(name, folder, batch, warm_up, steps), "pairs/s", note)
+            alone = product_rate(replace(job, force=True), batch)
+            yield Row(f"The step alone, for {name}", alone, None, "pairs/s", "all frames decoded beforehand")
 
 
 if __name__ == "__main__":
