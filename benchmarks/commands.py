@@ -10,11 +10,8 @@ from pathlib import Path
 import cv2
 
 import harness
-from benchmarks.common import Row, best, command, main
+from benchmarks.common import IDLE, Row, best, command, main
 from harness import suites
-
-IDLE = "got10k.trackers:IdentityTracker"
-"""It does nothing, so that all the time is the harness's."""
 
 
 def _stored(size: str, first: str, second: str, suite: str) -> Iterator[Row]:

@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+IDLE = "got10k.trackers:IdentityTracker"
+"""A tracker that does nothing, so that all the time and memory are the harness's."""
+
 
 @dataclass(frozen=True)
 class Row:

@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from benchmarks import reference
-from benchmarks.common import Row, parser, show
+from benchmarks.common import IDLE, Row, parser, show
 from benchmarks.looped import looped
 from harness import suites
 from harness.arrays import Floats, Pixels
@@ -173,7 +173,7 @@ def ceilings(data: Path) -> Iterator[Row]:
 def memory(data: Path) -> Iterator[Row]:
     """With a tracker that does nothing, so that all the memory is the harness's."""
     for share in (1, 10):
-        rate, note = apart(product, data, "got10k.trackers:IdentityTracker", "otb100", share, workers=0, image="rgb")
+        rate, note = apart(product, data, IDLE, "otb100", share, workers=0, image="rgb")
         yield Row(f"The engine and store alone, {share} x OTB100's length", rate, None, "frames/s", note)
 
 

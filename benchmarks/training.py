@@ -98,10 +98,10 @@ def plain_rate(name: str, folder: Path, batch: int, warm_up: int, steps: int) ->
     return batch * steps / (ends[-1] - ends[warm_up - 1])
 
 
-def product_rate(job: Job, batch: int) -> float:
+def product_rate(job: Job) -> float:
     """Through what `train` calls, after the first row of its log."""
     first, *_, last = train(job).history
-    return batch * (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+    return job.settings["batch"] * (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
 
 
 def loading(name: str, folder: Path, batch: int = 32, steps: int = 20) -> Row:
@@ -131,9 +131,9 @@ def measure(data: Path) -> Iterator[Row]:
         note = f"batch {batch}; 720p and 1080p JPEG files of {size / 1000:.0f} kB; {cores()} cores"
         for name in ARCHITECTURES:
             job = Job(name, (("folder", folder),), Path(scratch) / name, {"batch": batch}, warm_up + 2 * steps)
-            ours = product_rate(replace(job, resident_gb=0), batch)
+            ours = product_rate(replace(job, resident_gb=0))
             yield Row(f"Train {name}", ours, plain_rate(name, folder, batch, warm_up, steps), "pairs/s", note)
-            alone = product_rate(replace(job, force=True), batch)
+            alone = product_rate(replace(job, force=True))
             yield Row(f"The step alone, for {name}", alone, None, "pairs/s", "all frames decoded beforehand")
 
 

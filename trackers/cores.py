@@ -28,15 +28,15 @@ class Cores:
     """Runs calls side by side, on `each` threads or else an even share of them. For a GPU, it calls them in turn."""
 
     def __init__(self, device: torch.device, each: int | None = None) -> None:
-        self.slots, self._each, self._cpu = 1, each, device.type == "cpu"
-        if self._cpu:
-            self.slots = min(max(1, torch.get_num_threads() // (each or 1)), MOST_SLOTS)
+        self.slots, self._each = 1, None
+        if device.type == "cpu":
+            self.slots, self._each = min(max(1, torch.get_num_threads() // (each or 1)), MOST_SLOTS), each
             _keep_freed_memory()
         self._pool = ThreadPoolExecutor(self.slots, "slot")
 
     def alone(self) -> AbstractContextManager[None]:
         """For work in the caller's own thread."""
-        return threads(self._each) if self._cpu and self._each else nullcontext()
+        return threads(self._each) if self._each else nullcontext()
 
     def map(self, function: Callable[..., T], *columns: Sequence[Any]) -> list[T]:
         total, together = torch.get_num_threads(), min(len(columns[0]), self.slots)

@@ -15,6 +15,7 @@ from harness.metrics.boxes import iou
 from harness.running.engine import track
 from harness.running.frames import frames_at
 from harness.running.protocols import Plan
+from trackers.cores import threads
 from trackers.siamese.tracker import SiamFC, SiamFRN
 
 CUDA = torch.cuda.is_available()
@@ -62,20 +63,16 @@ def test_trajectories_do_not_depend_on_slots_or_order(real_data, kind, suite):
 @pytest.mark.parametrize(("kind", "precision"), [(SiamFRN, "auto"), (SiamFC, "fp32"), (SiamFC, "bf16")])
 def test_the_response_does_not_depend_on_the_number_of_threads(scene, kind, precision):
     usual, responses = torch.get_num_threads(), set()
-    try:
-        for threads in (1, 7):
-            torch.set_num_threads(threads)
+    for count in (1, 7):
+        with threads(count):
             tracker = kind(device="cpu", precision=precision)
             for slots in ([0], [1, 0], [2, 0, 1]):
                 tracker.start(slots, [scene] * len(slots), np.tile([100.0, 70, 50, 40], (len(slots), 1)))
                 tracker.step(slots, [scene] * len(slots))
                 with ThreadPoolExecutor(1) as new_thread:
-                    assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == threads
-                torch.set_num_threads(usual)  # Only for display, the response is upsampled on the caller's threads.
-                responses |= {tracker.response(slot)[0].tobytes() for slot in slots}
-                torch.set_num_threads(threads)
-    finally:
-        torch.set_num_threads(usual)
+                    assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == count
+                with threads(usual):  # Only for display, the response is upsampled on the caller's threads.
+                    responses |= {tracker.response(slot)[0].tobytes() for slot in slots}
     assert len(responses) == 1
 
 

@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from trackers.cores import threads
 from trackers.siamese.search import Layer
 from trackers.siamese.winograd import Winograd, runs_on
 
@@ -33,17 +34,14 @@ def test_equals_direct_convolution_in_double_precision(size, side, inputs, outpu
 @pytest.mark.parametrize(("inputs", "side"), [(512, 29), (768, 27)])
 def test_onednn_never_converts_the_kernels_again_at_any_number_of_threads(capfd, inputs, side):
     layer = Layer(torch.randn(768, inputs, 3, 3), torch.zeros(768), 1, 1, relu=False, pool=False)
-    convolve, images, usual = Winograd(layer, side, 3), torch.randn(3, inputs, side, side), torch.get_num_threads()
+    convolve, images = Winograd(layer, side, 3), torch.randn(3, inputs, side, side)
     outputs = []
-    try:
-        for threads in (1, 16, 2):
-            torch.set_num_threads(threads)
+    for count in (1, 16, 2):
+        with threads(count):
             outputs.append(convolve(images))
             with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
                 convolve(images)
             log = capfd.readouterr().out
             assert "cpu,convolution" in log
             assert "cpu,reorder" not in log
-    finally:
-        torch.set_num_threads(usual)
     assert all(torch.equal(output, outputs[0]) for output in outputs)
